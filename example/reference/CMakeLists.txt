@@ -1,0 +1,8 @@
+# The host reference that the examples, the benchmark and the tests compare with.
+add_library(oriel_reference STATIC element.c problem.c random.c reference.c tensor.c)
+target_compile_features(oriel_reference PUBLIC c_std_11)
+target_include_directories(oriel_reference PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
+target_link_libraries(oriel_reference PUBLIC oriel::oriel m)
+if(COMMAND oriel_warnings)
+  oriel_warnings(oriel_reference)
+endif()

@@ -1,0 +1,79 @@
+/* Pooling and convolution in plain C and in double, one output at a time.
+ *
+ *     ref_problem problem = ref_pool_problem(&desc);
+ *     ref_operands operands = {.input.array = host_input};
+ *     ref_result want = ref_output(&problem, &operands, at);
+ *     bool right = ref_matches(problem.output.dtype, want, got);
+ *
+ * It works from the public descriptors alone and shares no code with the library, so the two
+ * cannot be wrong in the same way by accident. */
+#ifndef ORIEL_REFERENCE_REFERENCE_H
+#define ORIEL_REFERENCE_REFERENCE_H
+
+#include "element.h"
+#include "tensor.h"
+
+typedef struct ref_axis {
+    int64_t window;
+    int64_t stride;
+    int64_t dilation;
+    int64_t pad_before;
+    int64_t pad_after;
+} ref_axis;
+
+/* A descriptor in three spatial axes with its defaults filled in. A caller whose host copy of a
+ * tensor is laid out differently from the device's may replace that tensor's strides. */
+typedef struct ref_problem {
+    bool is_conv;
+    ref_tensor input;
+    ref_tensor output;
+    ref_axis axes[REF_SPATIAL_AXES];
+
+    oriel_pool_op op;
+    bool ceil_mode;
+    bool count_pad;
+    ref_tensor indices; /* Zeroed if there are none. */
+
+    ref_tensor weight; /* Zeroed for pooling. */
+    int64_t groups;
+    oriel_boundary boundary;
+    oriel_activation activation;
+    double leaky_slope;
+} ref_problem;
+
+/* These work out the output's lengths, and validate nothing. */
+ref_problem ref_pool_problem(const oriel_pool_desc *desc);
+ref_problem ref_conv_problem(const oriel_conv_desc *desc);
+
+/* Under 1 if no window fits. */
+int64_t ref_output_length(int64_t input_length, const ref_axis *axis, bool ceil_mode);
+
+/* Where a tensor's values come from: a host array of its type or, for one too large to keep, a
+ * function that gives the element at an offset, already rounded to that type. */
+typedef struct ref_source {
+    const void *array;
+    double (*read)(void *context, int64_t offset);
+    void *context;
+} ref_source;
+
+typedef struct ref_operands {
+    ref_source input;
+    ref_source weight;
+    ref_source bias; /* Zeroed if there is none. */
+} ref_operands;
+
+typedef struct ref_result {
+    double value;     /* Not yet rounded to the output's type. */
+    double tolerance; /* How far a correct kernel may be from it before that rounding. */
+    int64_t index;    /* Max and min. */
+} ref_result;
+
+/* The output at the logical coordinates N,C,D,H,W. */
+ref_result ref_output(const ref_problem *problem, const ref_operands *operands,
+                      const int64_t at[REF_RANK]);
+
+/* Whether `got` is the rounding to `dtype` of a value within the tolerance. NaN and the
+ * infinities match only themselves. Indices are exact: compare them with ==. */
+bool ref_matches(oriel_dtype dtype, ref_result want, double got);
+
+#endif

@@ -1,0 +1,89 @@
+/* The emulated device: its limits, its errors and its settings. C and C++.
+ *
+ * It has no state, because a process may hold two copies of the emulator: the library's, and one
+ * compiled from the headers. The settings come from the environment at each use. */
+#ifndef ORIEL_GRID_PLATFORM_CPU_DEVICE_H
+#define ORIEL_GRID_PLATFORM_CPU_DEVICE_H
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Each limit is the tighter of the two vendors'. */
+enum {
+    ORIEL_CPU_COMPUTE_UNITS = 4,
+    ORIEL_CPU_MAX_WAVE_SIZE = 64,
+    ORIEL_CPU_MAX_THREADS = 1024,
+    ORIEL_CPU_MAX_BLOCK_Z = 64,
+    ORIEL_CPU_MAX_GRID_X = 0x7fffffff,
+    ORIEL_CPU_MAX_GRID_YZ = 65535,
+    ORIEL_CPU_MAX_SHARED_BYTES = 64 * 1024,
+    ORIEL_CPU_MAX_PARAMS_BYTES = 4096
+};
+
+typedef enum oriel_cpu_error {
+    ORIEL_CPU_SUCCESS = 0,
+    ORIEL_CPU_OUT_OF_MEMORY,
+    ORIEL_CPU_BAD_DEVICE,
+    ORIEL_CPU_BAD_GRID,
+    ORIEL_CPU_BAD_BLOCK,
+    ORIEL_CPU_BAD_SHARED_BYTES,
+    ORIEL_CPU_BAD_WAVE_SIZE,
+    ORIEL_CPU_BAD_THREAD_ORDER
+} oriel_cpu_error;
+
+static inline const char *oriel_cpu_message(int error) {
+    switch (error) {
+    case ORIEL_CPU_SUCCESS:
+        return "no error";
+    case ORIEL_CPU_OUT_OF_MEMORY:
+        return "out of memory";
+    case ORIEL_CPU_BAD_DEVICE:
+        return "the cpu platform has only device 0";
+    case ORIEL_CPU_BAD_GRID:
+        return "the grid is empty, or larger than a GPU allows";
+    case ORIEL_CPU_BAD_BLOCK:
+        return "the block is empty, or larger than a GPU allows";
+    case ORIEL_CPU_BAD_SHARED_BYTES:
+        return "a block may have at most 64 KB of shared memory";
+    case ORIEL_CPU_BAD_WAVE_SIZE:
+        return "ORIEL_CPU_WAVE_SIZE must be 32 or 64";
+    case ORIEL_CPU_BAD_THREAD_ORDER:
+        return "ORIEL_CPU_THREAD_ORDER must be forward, reverse or shuffled";
+    default:
+        return "unknown error";
+    }
+}
+
+typedef enum oriel_cpu_order {
+    ORIEL_CPU_FORWARD,
+    ORIEL_CPU_REVERSE,
+    ORIEL_CPU_SHUFFLED
+} oriel_cpu_order;
+
+typedef struct oriel_cpu_settings {
+    int wave_size;
+    oriel_cpu_order order; /* In which a block's waves, and a wave's lanes, take their turns. */
+} oriel_cpu_settings;
+
+static inline oriel_cpu_error oriel_cpu_read_settings(oriel_cpu_settings *settings) {
+    const char *wave_size = getenv("ORIEL_CPU_WAVE_SIZE");
+    if (!wave_size || !*wave_size || strcmp(wave_size, "64") == 0)
+        settings->wave_size = 64;
+    else if (strcmp(wave_size, "32") == 0)
+        settings->wave_size = 32;
+    else
+        return ORIEL_CPU_BAD_WAVE_SIZE;
+
+    const char *order = getenv("ORIEL_CPU_THREAD_ORDER");
+    if (!order || !*order || strcmp(order, "forward") == 0)
+        settings->order = ORIEL_CPU_FORWARD;
+    else if (strcmp(order, "reverse") == 0)
+        settings->order = ORIEL_CPU_REVERSE;
+    else if (strcmp(order, "shuffled") == 0)
+        settings->order = ORIEL_CPU_SHUFFLED;
+    else
+        return ORIEL_CPU_BAD_THREAD_ORDER;
+    return ORIEL_CPU_SUCCESS;
+}
+
+#endif

@@ -1,0 +1,148 @@
+/* What planning needs to know of the current device, and what the runtime's error codes mean.
+ * C and C++. An `int` result is the runtime's error code: 0 for success. */
+#ifndef ORIEL_GRID_PLATFORM_DEVICE_QUERY_H
+#define ORIEL_GRID_PLATFORM_DEVICE_QUERY_H
+
+#include <oriel/grid/platform/detect.h>
+#include <oriel/oriel.h>
+
+typedef struct oriel_device_limits {
+    int device, compute_units, wave_size;
+    int shared_bytes; /* The most that a block may use. */
+    int architecture; /* NVIDIA's compute capability, such as 90. Elsewhere 0. */
+} oriel_device_limits;
+
+static inline int oriel_current_device(int *device);
+
+/* It asks for single attributes, because fetching all the properties can take a millisecond. */
+static inline int oriel_query_device(oriel_device_limits *limits);
+
+static inline const char *oriel_runtime_message(int error);
+static inline oriel_status oriel_runtime_status(int error);
+
+#if defined(ORIEL_PLATFORM_AMD)
+
+#include <hip/hip_runtime_api.h>
+
+/* With no GPU, old runtimes call device 0 invalid. Counting the devices gives the true reason. */
+static inline int oriel_current_device(int *device) {
+    int count = 0;
+    const hipError_t error = hipGetDeviceCount(&count);
+    return error ? error : hipGetDevice(device);
+}
+
+static inline int oriel_query_device(oriel_device_limits *limits) {
+    int error = oriel_current_device(&limits->device);
+    if (error)
+        return error;
+    const int device = limits->device;
+    limits->architecture = 0;
+    error = hipDeviceGetAttribute(&limits->compute_units, hipDeviceAttributeMultiprocessorCount,
+                                  device);
+    if (!error)
+        error = hipDeviceGetAttribute(&limits->wave_size, hipDeviceAttributeWarpSize, device);
+    if (!error)
+        error = hipDeviceGetAttribute(&limits->shared_bytes,
+                                      hipDeviceAttributeMaxSharedMemoryPerBlock, device);
+    return error;
+}
+
+static inline const char *oriel_runtime_message(int error) {
+    return hipGetErrorString((hipError_t)error);
+}
+
+static inline oriel_status oriel_runtime_status(int error) {
+    switch (error) {
+    case hipSuccess:
+        return ORIEL_OK;
+    case hipErrorNoDevice:
+    case hipErrorInsufficientDriver:
+        return ORIEL_NO_DEVICE;
+    case hipErrorOutOfMemory:
+        return ORIEL_OUT_OF_MEMORY;
+    default:
+        return ORIEL_RUNTIME_ERROR;
+    }
+}
+
+#elif defined(ORIEL_PLATFORM_NVIDIA)
+
+#include <cuda_runtime_api.h>
+
+static inline int oriel_current_device(int *device) {
+    return cudaGetDevice(device);
+}
+
+static inline int oriel_query_device(oriel_device_limits *limits) {
+    int error = oriel_current_device(&limits->device);
+    if (error)
+        return error;
+    const int device = limits->device;
+    int major = 0, minor = 0;
+    error = cudaDeviceGetAttribute(&limits->compute_units, cudaDevAttrMultiProcessorCount, device);
+    if (!error)
+        error = cudaDeviceGetAttribute(&limits->shared_bytes,
+                                       cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+    if (!error)
+        error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
+    if (!error)
+        error = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device);
+    limits->wave_size = 32;
+    limits->architecture = 10 * major + minor;
+    return error;
+}
+
+static inline const char *oriel_runtime_message(int error) {
+    return cudaGetErrorString((cudaError_t)error);
+}
+
+static inline oriel_status oriel_runtime_status(int error) {
+    switch (error) {
+    case cudaSuccess:
+        return ORIEL_OK;
+    case cudaErrorNoDevice:
+    case cudaErrorInsufficientDriver: /* Also the answer when there is no driver at all. */
+    case cudaErrorStubLibrary:
+    case cudaErrorSystemDriverMismatch:
+        return ORIEL_NO_DEVICE;
+    case cudaErrorMemoryAllocation:
+        return ORIEL_OUT_OF_MEMORY;
+    default:
+        return ORIEL_RUNTIME_ERROR;
+    }
+}
+
+#else
+
+#include <oriel/grid/platform/cpu_device.h>
+
+static inline int oriel_current_device(int *device) {
+    *device = 0;
+    return ORIEL_CPU_SUCCESS;
+}
+
+static inline int oriel_query_device(oriel_device_limits *limits) {
+    oriel_cpu_settings settings;
+    const oriel_cpu_error error = oriel_cpu_read_settings(&settings);
+    if (error)
+        return error;
+    limits->compute_units = ORIEL_CPU_COMPUTE_UNITS;
+    limits->wave_size = settings.wave_size;
+    limits->shared_bytes = ORIEL_CPU_MAX_SHARED_BYTES;
+    limits->architecture = 0;
+    return oriel_current_device(&limits->device);
+}
+
+static inline const char *oriel_runtime_message(int error) {
+    return oriel_cpu_message(error);
+}
+
+static inline oriel_status oriel_runtime_status(int error) {
+    if (error == ORIEL_CPU_SUCCESS)
+        return ORIEL_OK;
+    return error == ORIEL_CPU_OUT_OF_MEMORY ? ORIEL_OUT_OF_MEMORY : ORIEL_RUNTIME_ERROR;
+}
+
+#endif
+
+#endif

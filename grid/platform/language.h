@@ -1,0 +1,57 @@
+// HIP's kernel language (__global__, threadIdx, dim3 and so on) on each platform, and Oriel's
+// additions to it.
+#ifndef ORIEL_GRID_PLATFORM_LANGUAGE_H
+#define ORIEL_GRID_PLATFORM_LANGUAGE_H
+
+#include <oriel/grid/platform/detect.h>
+
+#if defined(ORIEL_PLATFORM_AMD)
+
+#ifndef __HIP__
+#error "Oriel's kernels for the amd platform need hipcc, or clang with -x hip"
+#endif
+#include <hip/hip_runtime.h>
+// AMD's second argument counts waves on a SIMD, not blocks on a compute unit.
+#define ORIEL_LAUNCH_BOUNDS(threads, resident_blocks) __launch_bounds__((threads))
+
+#elif defined(ORIEL_PLATFORM_NVIDIA)
+
+#ifndef __CUDACC__
+#error "Oriel's kernels for the nvidia platform need nvcc, with -x cu for a .hip file"
+#endif
+#include <cuda_runtime.h>
+#define ORIEL_LAUNCH_BOUNDS(threads, resident_blocks) __launch_bounds__(threads, resident_blocks)
+
+#else
+
+#include <oriel/grid/platform/cpu_scheduler.h>
+#define __global__
+#define __device__
+#define __host__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define ORIEL_LAUNCH_BOUNDS(threads, resident_blocks)
+#define threadIdx (::oriel::internal::cpu::this_thread().index)
+#define blockIdx (::oriel::internal::cpu::this_block().index)
+#define blockDim (::oriel::internal::cpu::this_block().launch.block)
+#define gridDim (::oriel::internal::cpu::this_block().launch.grid)
+
+#endif
+
+#define ORIEL_DEVICE __device__ __forceinline__
+#define ORIEL_HOST_DEVICE __host__ __device__ __forceinline__
+
+// Each goes before a loop. Unrolling for the emulator would only cost compile time.
+#if defined(__CUDA_ARCH__) || defined(__HIP__)
+#define ORIEL_UNROLL _Pragma("unroll")
+#define ORIEL_NO_UNROLL _Pragma("unroll 1")
+#else
+#define ORIEL_UNROLL
+#define ORIEL_NO_UNROLL
+#endif
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#endif

@@ -1,0 +1,190 @@
+// The nvidia side of platform.h, which documents these functions and includes this file.
+#ifndef ORIEL_GRID_PLATFORM_NVIDIA_H
+#define ORIEL_GRID_PLATFORM_NVIDIA_H
+
+// Asynchronous copies, max.NaN and the paired conversions came with Ampere.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define ORIEL_HAS_SM80 1
+#endif
+
+namespace oriel {
+namespace internal {
+
+ORIEL_DEVICE int wave_size() {
+    return 32;
+}
+
+ORIEL_DEVICE void sync_block() {
+    __syncthreads();
+}
+
+ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
+    return __shfl_xor_sync(0xffffffffu, value, lane_mask);
+}
+
+template <class T>
+ORIEL_DEVICE T *shared_memory() {
+    extern __shared__ uint4 oriel_shared_memory[];
+    return reinterpret_cast<T *>(oriel_shared_memory);
+}
+
+template <int WORDS>
+struct WordVector;
+template <>
+struct WordVector<1> {
+    typedef uint32_t Type;
+};
+template <>
+struct WordVector<2> {
+    typedef uint2 Type;
+};
+template <>
+struct WordVector<4> {
+    typedef uint4 Type;
+};
+
+template <int WORDS>
+ORIEL_DEVICE void load_global(uint32_t (&words)[WORDS], const void *from) {
+    typedef typename WordVector<WORDS>::Type Vector;
+    const Vector vector = __ldg(static_cast<const Vector *>(from));
+    ORIEL_UNROLL
+    for (int i = 0; i < WORDS; ++i)
+        words[i] = reinterpret_cast<const uint32_t *>(&vector)[i];
+}
+
+template <int WORDS>
+ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
+    typedef typename WordVector<WORDS>::Type Vector;
+    Vector vector;
+    ORIEL_UNROLL
+    for (int i = 0; i < WORDS; ++i)
+        reinterpret_cast<uint32_t *>(&vector)[i] = words[i];
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(to));
+#endif
+    *static_cast<Vector *>(to) = vector;
+}
+
+ORIEL_DEVICE void prefetch_global(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+template <int BYTES>
+ORIEL_DEVICE void copy_async(void *shared, const void *global) {
+    static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
+#ifdef ORIEL_HAS_SM80
+    const uint32_t to = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+    if (BYTES == 16) // Only this size can bypass the L1.
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(BYTES)
+                     : "memory");
+#else
+    typedef typename WordVector<BYTES / 4>::Type Vector;
+    *static_cast<Vector *>(shared) = __ldg(static_cast<const Vector *>(global));
+#endif
+}
+
+ORIEL_DEVICE void commit_copies() {
+#ifdef ORIEL_HAS_SM80
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+template <int PENDING>
+ORIEL_DEVICE void wait_copies() {
+#ifdef ORIEL_HAS_SM80
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+ORIEL_DEVICE uint32_t bits_of(float value) {
+    return __float_as_uint(value);
+}
+ORIEL_DEVICE float float_of(uint32_t bits) {
+    return __uint_as_float(bits);
+}
+ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b) {
+    return __umulhi(a, b);
+}
+
+ORIEL_DEVICE float max_or_nan(float a, float b) {
+#ifdef ORIEL_HAS_SM80
+    float greater;
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(greater) : "f"(a), "f"(b));
+    return greater;
+#else
+    return a > b || a != a ? a : b;
+#endif
+}
+
+ORIEL_DEVICE float low_f16(uint32_t word) {
+    float value;
+    asm("{ .reg .b16 low, high; mov.b32 {low, high}, %1; cvt.f32.f16 %0, low; }"
+        : "=f"(value)
+        : "r"(word));
+    return value;
+}
+
+ORIEL_DEVICE float high_f16(uint32_t word) {
+    float value;
+    asm("{ .reg .b16 low, high; mov.b32 {low, high}, %1; cvt.f32.f16 %0, high; }"
+        : "=f"(value)
+        : "r"(word));
+    return value;
+}
+
+ORIEL_DEVICE uint32_t pack_f16(float low, float high) {
+    uint32_t word;
+#ifdef ORIEL_HAS_SM80
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+#else
+    asm("{ .reg .b16 low, high; cvt.rn.f16.f32 low, %1; cvt.rn.f16.f32 high, %2;"
+        "  mov.b32 %0, {low, high}; }"
+        : "=r"(word)
+        : "f"(low), "f"(high));
+#endif
+    return word;
+}
+
+ORIEL_DEVICE uint32_t pack_bf16(float low, float high) {
+#ifdef ORIEL_HAS_SM80
+    uint32_t word;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+#else
+    return round_to_bf16(low) | round_to_bf16(high) << 16;
+#endif
+}
+
+// The limit belongs to the kernel, not to the launch. Always raising it to the device's maximum
+// means that no thread can lower it under another's launch.
+inline cudaError_t allow_all_shared_memory(const void *kernel) {
+    int device = 0, bytes = 0;
+    cudaError_t error = cudaGetDevice(&device);
+    if (error == cudaSuccess)
+        error = cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+    if (error == cudaSuccess)
+        error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+    return error;
+}
+
+template <class Params>
+int launch(void (*kernel)(Params), dim3 grid, dim3 block, size_t shared_bytes, void *stream,
+           const Params &params) {
+    const size_t default_shared_limit = 48 * 1024;
+    const void *function = reinterpret_cast<const void *>(kernel);
+    if (shared_bytes > default_shared_limit) {
+        const cudaError_t error = allow_all_shared_memory(function);
+        if (error != cudaSuccess)
+            return error;
+    }
+    void *arguments[] = {const_cast<Params *>(&params)};
+    return cudaLaunchKernel(function, grid, block, arguments, shared_bytes,
+                            static_cast<cudaStream_t>(stream));
+}
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -1,0 +1,107 @@
+// What a kernel may ask of the hardware. Everything that differs between vendors is behind these
+// declarations; amd.h, nvidia.h and cpu.h each define all of them. C++11, and header-only.
+#ifndef ORIEL_GRID_PLATFORM_PLATFORM_H
+#define ORIEL_GRID_PLATFORM_PLATFORM_H
+
+#include <oriel/grid/platform/language.h>
+
+namespace oriel {
+
+// Storage only: arithmetic is done in f32.
+struct f16 {
+    uint16_t bits;
+};
+struct bf16 {
+    uint16_t bits;
+};
+
+namespace internal {
+
+// ---- Waves and blocks ---------------------------------------------------------------------------
+
+// 32 or 64. It folds to a constant on a GPU, but the cpu platform chooses it at run time.
+ORIEL_DEVICE int wave_size();
+
+ORIEL_DEVICE void sync_block();
+
+// The value of the lane whose number is this lane's xor `lane_mask`. The whole wave takes part.
+ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask);
+
+// ---- Memory -------------------------------------------------------------------------------------
+
+// The block's dynamic shared memory, aligned to 16 bytes. Kernels use no other.
+template <class T>
+ORIEL_DEVICE T *shared_memory();
+
+// Starts a copy of 4, 8 or 16 bytes, aligned at both ends. `commit_copies` makes a group of the
+// copies this thread has started, and `wait_copies` returns when at most its latest PENDING groups
+// are unfinished. Other threads may read the data after the next `sync_block`.
+template <int BYTES>
+ORIEL_DEVICE void copy_async(void *shared, const void *global);
+ORIEL_DEVICE void commit_copies();
+template <int PENDING>
+ORIEL_DEVICE void wait_copies();
+
+// One aligned access of 1, 2 or 4 words. A kernel must not write what it loads this way.
+template <int WORDS>
+ORIEL_DEVICE void load_global(uint32_t (&words)[WORDS], const void *from);
+template <int WORDS>
+ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]);
+
+// Brings a line into the L2, on hardware that can.
+ORIEL_DEVICE void prefetch_global(const void *address);
+
+// Makes the compiler forget what it has read from memory. It costs no instruction.
+ORIEL_DEVICE void forget_memory() {
+    asm volatile("" ::: "memory");
+}
+
+// ---- Numbers ------------------------------------------------------------------------------------
+
+ORIEL_DEVICE uint32_t bits_of(float value);
+ORIEL_DEVICE float float_of(uint32_t bits);
+
+// The upper half of the 64-bit product.
+ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b);
+
+// The greater value, or a NaN if either is one. Of two zeros it may give either.
+ORIEL_DEVICE float max_or_nan(float a, float b);
+ORIEL_DEVICE double max_or_nan(double a, double b) {
+    return a > b || a != a ? a : b;
+}
+
+// The two f16 values in a word.
+ORIEL_DEVICE float low_f16(uint32_t word);
+ORIEL_DEVICE float high_f16(uint32_t word);
+
+// Two values in a word, rounded to nearest even. A NaN stays one, and overflow gives infinity.
+ORIEL_DEVICE uint32_t pack_f16(float low, float high);
+ORIEL_DEVICE uint32_t pack_bf16(float low, float high);
+
+// For hardware with no such instruction.
+ORIEL_DEVICE uint32_t round_to_bf16(float value) {
+    const uint32_t bits = bits_of(value);
+    const uint32_t odd = (bits >> 16) & 1;
+    return value != value ? 0x7fff : (bits + 0x7fff + odd) >> 16;
+}
+
+// ---- Launching ----------------------------------------------------------------------------------
+
+// Queues a kernel, and returns the runtime's error code for this launch alone: 0 for success. It
+// may be captured in a graph, and called from many threads.
+template <class Params>
+int launch(void (*kernel)(Params), dim3 grid, dim3 block, size_t shared_bytes, void *stream,
+           const Params &params);
+
+} // namespace internal
+} // namespace oriel
+
+#if defined(ORIEL_PLATFORM_AMD)
+#include <oriel/grid/platform/amd.h>
+#elif defined(ORIEL_PLATFORM_NVIDIA)
+#include <oriel/grid/platform/nvidia.h>
+#else
+#include <oriel/grid/platform/cpu.h>
+#endif
+
+#endif

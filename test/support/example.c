@@ -1,0 +1,54 @@
+#include "example.h"
+
+#include "run.h"
+
+#include <inttypes.h>
+
+double counting(int64_t number) {
+    return (double)number + 1;
+}
+
+static double value_at(const example_values *values, int64_t number, int64_t count) {
+    if (values->formula)
+        return values->formula(number);
+    if (values->count != 1 && values->count != (size_t)count)
+        ck_abort_msg("%zu values are listed for %" PRId64 " elements", values->count, count);
+    return values->list[values->count == 1 ? 0 : number];
+}
+
+static void fill(host_tensor *tensor, const example_values *values) {
+    const int64_t count = ref_count(&tensor->shape);
+    for (int64_t number = 0; number < count; number++)
+        host_tensor_set(tensor, number, value_at(values, number, count));
+}
+
+/* Puts the written answers in place of the reference's, keeping only its tolerances. */
+static void expect_written_answers(test_trial *trial, const test_example *example) {
+    const int64_t count = ref_count(&trial->reference.output);
+    for (int64_t number = 0; number < count; number++) {
+        ref_result *result = &trial->expected[number];
+        ref_result written = *result;
+        written.value = value_at(&example->output, number, count);
+        if (example->pool.indices.dtype)
+            written.index = (int64_t)value_at(&example->indices, number, count);
+
+        if (!ref_matches(ORIEL_F64, written, result->value) || written.index != result->index)
+            ck_abort_msg("output %" PRId64 " is %.10g at index %" PRId64
+                         ", but the reference gives %.10g at %" PRId64,
+                         number, written.value, written.index, result->value, result->index);
+        *result = written;
+    }
+}
+
+void check_example(const test_example *example) {
+    const test_problem problem = {
+        .pool = example->pool, .conv = example->conv, .has_bias = example->bias.count > 0};
+    test_trial trial = trial_create(&problem);
+    fill(&trial.input, &example->input);
+    fill(&trial.weight, &example->weight);
+    fill(&trial.bias, &example->bias);
+    trial_compute(&trial);
+    expect_written_answers(&trial, example);
+    check_every_instance(&trial, (run_options){0});
+    trial_destroy(&trial);
+}

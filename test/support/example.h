@@ -1,0 +1,35 @@
+/* Problems whose operands and answers are written out by hand. */
+#ifndef ORIEL_TEST_EXAMPLE_H
+#define ORIEL_TEST_EXAMPLE_H
+
+#include "problem.h"
+#include "suite.h"
+
+/* A tensor's elements in logical order: a list of all of them, one value for all of them, or a
+ * formula of the element's number. */
+typedef struct example_values {
+    const double *list;
+    size_t count;
+    double (*formula)(int64_t number);
+} example_values;
+
+#define VALUES(...)                                                                                \
+    {.list = (const double[]){__VA_ARGS__}, .count = COUNT_OF(((const double[]){__VA_ARGS__}))}
+
+/* 1, 2, 3 and so on. */
+double counting(int64_t number);
+
+typedef struct test_example {
+    oriel_pool_desc pool; /* One or the other. */
+    oriel_conv_desc conv;
+    example_values input;
+    example_values weight;
+    example_values bias;
+    example_values output;
+    example_values indices;
+} test_example;
+
+/* The reference, and every instance that supports the problem, must give those answers. */
+void check_example(const test_example *example);
+
+#endif

@@ -1,0 +1,248 @@
+#include "family.h"
+
+#include "chance.h"
+#include "suite.h"
+
+enum { DEPTH, HEIGHT, WIDTH };
+
+/* ---- Parts ----------------------------------------------------------------------------------- */
+
+static int64_t extent(const ref_axis *axis) {
+    return (axis->dilation * (axis->window - 1)) + 1;
+}
+
+static ref_axis plain_axis(int64_t window, int64_t stride) {
+    return (ref_axis){.window = window, .stride = stride, .dilation = 1};
+}
+
+/* Mostly none or half the window on every axis, as in real layers. Otherwise anything, up to
+ * windows that lie wholly in the padding. */
+static void draw_padding(ref_random *random, problem_sketch *sketch) {
+    const bool centred = chance(random, 55);
+    const bool any_before = chance(random, 12);
+    const bool any_after = any_before || chance(random, 15);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        ref_axis *axis = &sketch->axes[i];
+        const int64_t usual = centred ? extent(axis) / 2 : 0;
+        axis->pad_before = any_before ? ref_random_int(random, 0, extent(axis) + 1) : usual;
+        axis->pad_after = any_after ? ref_random_int(random, 0, extent(axis) + 1) : usual;
+    }
+}
+
+/* Makes the input long enough for about that many outputs, with some left over. */
+static void fit_outputs(ref_random *random, problem_sketch *sketch, int spatial, int64_t outputs) {
+    const ref_axis *axis = &sketch->axes[spatial];
+    const int64_t length = ((outputs - 1) * axis->stride) + extent(axis) - axis->pad_before -
+                           axis->pad_after + ref_random_int(random, 0, axis->stride - 1);
+    sketch->lengths[spatial] = length > 0 ? length : ref_random_int(random, 1, 3);
+}
+
+/* A few outputs on every axis, but on one or two enough to reach the edge of a tile. */
+static void draw_tiled_lengths(ref_random *random, problem_sketch *sketch) {
+    const int64_t long_axis = PICK(random, DEPTH, HEIGHT, WIDTH, WIDTH);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        int64_t outputs = ref_random_int(random, 1, i == DEPTH ? 4 : 10);
+        if (i == DEPTH && i == long_axis) {
+            outputs = ref_random_int(random, 5, 50);
+        } else if (i != DEPTH && (i == long_axis || chance(random, 20))) {
+            outputs = PICK(random, 16, 32, 64, 128);
+            outputs += ref_random_int(random, -1, 5);
+        }
+        fit_outputs(random, sketch, i, outputs);
+    }
+}
+
+/* Rows of a whole number of vectors, of each size in turn, or of none. */
+static void round_width(ref_random *random, problem_sketch *sketch) {
+    const int64_t multiple =
+        sketch->layout == ORIEL_CHANNELS_LAST ? 1 : PICK(random, 1, 1, 2, 4, 8, 16, 32);
+    sketch->lengths[WIDTH] = (sketch->lengths[WIDTH] + multiple - 1) / multiple * multiple;
+}
+
+/* The square windows that networks use, with a depth up to the same. */
+static void draw_common_window(ref_random *random, problem_sketch *sketch) {
+    static const struct {
+        int window, stride;
+    } common[] = {{2, 2}, {3, 2}, {3, 1}, {5, 1}, {7, 1}};
+    const size_t choice = ref_random_bits(random) % COUNT_OF(common);
+    const ref_axis square = plain_axis(common[choice].window, common[choice].stride);
+
+    ref_axis depth = chance(random, 60) ? square : plain_axis(1, 1);
+    if (chance(random, 30)) {
+        depth.window = ref_random_int(random, 1, square.window);
+        depth.stride = ref_random_int(random, 1, 2);
+    }
+    sketch->axes[DEPTH] = depth;
+    sketch->axes[HEIGHT] = sketch->axes[WIDTH] = square;
+    draw_padding(random, sketch);
+}
+
+static void draw_any_window(ref_random *random, problem_sketch *sketch, int64_t largest) {
+    const bool dilated = chance(random, 25);
+    const bool strided = chance(random, 50);
+    const bool disjoint = chance(random, 15);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        ref_axis *axis = &sketch->axes[i];
+        axis->window = ref_random_int(random, 1, largest);
+        axis->stride = strided ? PICK(random, 1, 2, 2, 3, 5) : 1;
+        axis->dilation = dilated ? PICK(random, 1, 2, 2, 3, 7) : 1;
+        if (disjoint)
+            axis->stride = axis->window;
+    }
+    if (chance(random, 35))
+        sketch->axes[HEIGHT] = sketch->axes[WIDTH];
+    draw_padding(random, sketch);
+}
+
+/* Many samples and channels of a small volume. */
+static void draw_small_volumes(ref_random *random, problem_sketch *sketch) {
+    sketch->lengths[DEPTH] = PICK(random, 1, 1, 2, 3, 4, 7, 8);
+    sketch->lengths[HEIGHT] = PICK(random, 2, 4, 5, 7, 7, 8, 13, 14, 14, 20, 28);
+    sketch->lengths[WIDTH] =
+        chance(random, 60) ? sketch->lengths[HEIGHT] : ref_random_int(random, 1, 20);
+    sketch->batch = ref_random_int(random, 1, 5);
+    if (chance(random, 70)) {
+        sketch->layout = ORIEL_CHANNELS_FIRST;
+        sketch->channels = ref_random_int(random, 1, 40);
+    }
+}
+
+static void draw_groups(ref_random *random, problem_sketch *sketch) {
+    sketch->group_inputs = PICK(random, 1, 2, 3, 4, 8, 16, 17);
+    sketch->group_outputs = PICK(random, 1, 2, 3, 5, 8, 16);
+    sketch->channels = sketch->group_inputs * PICK(random, 1, 1, 1, 2, 3);
+}
+
+/* ---- Families -------------------------------------------------------------------------------- */
+
+static void common_windows(ref_random *random, problem_sketch *sketch) {
+    draw_common_window(random, sketch);
+    draw_tiled_lengths(random, sketch);
+    round_width(random, sketch);
+}
+
+/* Rows that span several waves or blocks even when each thread takes a vector. */
+static void long_rows(ref_random *random, problem_sketch *sketch) {
+    draw_common_window(random, sketch);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++)
+        fit_outputs(random, sketch, i,
+                    i == WIDTH ? ref_random_int(random, 200, 2200) : ref_random_int(random, 1, 4));
+    round_width(random, sketch);
+}
+
+static void common_windows_on_small_volumes(ref_random *random, problem_sketch *sketch) {
+    draw_common_window(random, sketch);
+    draw_small_volumes(random, sketch);
+}
+
+static void any_window_on_small_volumes(ref_random *random, problem_sketch *sketch) {
+    draw_any_window(random, sketch, PICK(random, 3, 5, 9, 14));
+    draw_small_volumes(random, sketch);
+}
+
+static void any_window(ref_random *random, problem_sketch *sketch) {
+    draw_any_window(random, sketch, PICK(random, 3, 4, 6, 9));
+    draw_tiled_lengths(random, sketch);
+    round_width(random, sketch);
+}
+
+/* Every width up to a little past 32 comes often; some windows are far longer on one axis. */
+static void large_windows(ref_random *random, problem_sketch *sketch) {
+    const int64_t stride = PICK(random, 1, 1, 1, 1, 2, 3);
+    const int64_t width = ref_random_int(random, 1, chance(random, 80) ? 33 : 40);
+    const int64_t height = chance(random, 40) ? width : ref_random_int(random, 1, 40);
+    const int64_t depth = chance(random, 50) ? 1 : ref_random_int(random, 2, 20);
+    sketch->axes[DEPTH] = plain_axis(depth, stride);
+    sketch->axes[HEIGHT] = plain_axis(height, stride);
+    sketch->axes[WIDTH] = plain_axis(width, stride);
+    if (chance(random, 30)) {
+        const int64_t long_axis = ref_random_int(random, DEPTH, WIDTH);
+        for (int i = 0; i < REF_SPATIAL_AXES; i++)
+            sketch->axes[i].window = ref_random_int(random, 1, i == long_axis ? 80 : 3);
+    }
+    draw_padding(random, sketch);
+    draw_tiled_lengths(random, sketch);
+    round_width(random, sketch);
+}
+
+/* A window that is the whole volume, or leaves room for only a few outputs. */
+static void global_windows(ref_random *random, problem_sketch *sketch) {
+    static const int64_t longest[][REF_SPATIAL_AXES] = {{4, 8, 8},     {16, 24, 24},  {50, 50, 50},
+                                                        {1, 320, 320}, {2, 2, 50000}, {3000, 3, 3}};
+    const int64_t *limits = longest[ref_random_bits(random) % COUNT_OF(longest)];
+    for (int i = 0; i < REF_SPATIAL_AXES; i++)
+        sketch->lengths[i] = ref_random_int(random, (limits[i] + 2) / 3, limits[i]);
+    round_width(random, sketch);
+    if (limits == longest[0])
+        sketch->batch = ref_random_int(random, 1, 40);
+
+    const bool whole = chance(random, sketch->is_conv ? 20 : 60);
+    const bool padded = !whole && chance(random, 30);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        ref_axis *axis = &sketch->axes[i];
+        const int64_t window = sketch->lengths[i] - (whole ? 0 : ref_random_int(random, 0, 4));
+        *axis = plain_axis(window > 1 ? window : 1, PICK(random, 1, 1, 2));
+        axis->pad_before = padded ? ref_random_int(random, 0, 2) : 0;
+        axis->pad_after = padded ? ref_random_int(random, 0, 2) : 0;
+    }
+}
+
+/* Windows, strides and padding that dwarf the input. */
+static void tiny_inputs(ref_random *random, problem_sketch *sketch) {
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        ref_axis *axis = &sketch->axes[i];
+        sketch->lengths[i] = ref_random_int(random, 1, 5);
+        axis->window = ref_random_int(random, 1, 6);
+        axis->stride = PICK(random, 1, 1, 2, 3, 7);
+        axis->dilation = PICK(random, 1, 1, 1, 2, 6);
+        axis->pad_before = ref_random_int(random, 0, 9);
+        axis->pad_after = ref_random_int(random, 0, 9);
+    }
+}
+
+static void strided_views(ref_random *random, problem_sketch *sketch) {
+    if (chance(random, 50))
+        draw_common_window(random, sketch);
+    else
+        draw_any_window(random, sketch, 4);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++)
+        fit_outputs(random, sketch, i, ref_random_int(random, 1, i == DEPTH ? 4 : 12));
+    round_width(random, sketch);
+    sketch->arrangement = chance(random, 25) ? ARRANGE_CROPPED : ARRANGE_SCRAMBLED;
+    if (sketch->is_conv && chance(random, 30))
+        draw_groups(random, sketch);
+}
+
+static void dense_and_grouped(ref_random *random, problem_sketch *sketch) {
+    draw_any_window(random, sketch, 3);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++)
+        fit_outputs(random, sketch, i, ref_random_int(random, 1, i == WIDTH ? 20 : 6));
+    draw_groups(random, sketch);
+}
+
+#define POOL(family, count) {.name = "pool_" #family, .draw = (family), .rounds = (count)}
+#define CONV(family, count)                                                                        \
+    {.name = "conv_" #family, .draw = (family), .is_conv = true, .rounds = (count)}
+
+const problem_family FAMILIES[] = {
+    POOL(common_windows, 250),
+    POOL(long_rows, 25),
+    POOL(common_windows_on_small_volumes, 100),
+    POOL(any_window_on_small_volumes, 60),
+    POOL(any_window, 120),
+    POOL(large_windows, 60),
+    POOL(global_windows, 80),
+    POOL(tiny_inputs, 100),
+    POOL(strided_views, 100),
+    CONV(common_windows, 150),
+    CONV(long_rows, 15),
+    CONV(common_windows_on_small_volumes, 60),
+    CONV(any_window_on_small_volumes, 40),
+    CONV(any_window, 80),
+    CONV(large_windows, 100),
+    CONV(global_windows, 40),
+    CONV(tiny_inputs, 80),
+    CONV(strided_views, 80),
+    CONV(dense_and_grouped, 60),
+};
+const int FAMILY_COUNT = COUNT_OF(FAMILIES);

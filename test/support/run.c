@@ -1,0 +1,138 @@
+#include "run.h"
+
+#include "suite.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SHOWN = 8 };
+
+static size_t shift_bytes(const test_run *run, buffer_role role, const ref_tensor *tensor) {
+    return (size_t)run->options.shifts[role] * oriel_dtype_size(tensor->dtype);
+}
+
+static void place_operand(test_run *run, buffer_role role, const host_tensor *tensor) {
+    run->memory[role] =
+        buffer_to_read(tensor->array, tensor->bytes, shift_bytes(run, role, &tensor->shape));
+}
+
+static void place_result(test_run *run, buffer_role role, const ref_tensor *tensor) {
+    run->memory[role] =
+        buffer_to_write(span_bytes(tensor), shift_bytes(run, role, tensor), OUTPUT_POISON);
+}
+
+test_run run_prepare(const test_trial *trial, const oriel_plan *plan, run_options options) {
+    test_run run = {.trial = trial, .plan = plan, .options = options};
+    place_operand(&run, BUFFER_INPUT, &trial->input);
+    place_operand(&run, BUFFER_WEIGHT, &trial->weight);
+    place_operand(&run, BUFFER_BIAS, &trial->bias);
+    place_result(&run, BUFFER_OUTPUT, &trial->reference.output);
+    place_result(&run, BUFFER_INDICES, &trial->reference.indices);
+    if (!options.no_workspace)
+        run.memory[BUFFER_WORKSPACE] =
+            buffer_to_write(oriel_plan_get_info(plan)->workspace_bytes, 0, NAN_POISON);
+
+    run.buffers = (oriel_buffers){.input = run.memory[BUFFER_INPUT].data,
+                                  .weight = run.memory[BUFFER_WEIGHT].data,
+                                  .bias = run.memory[BUFFER_BIAS].data,
+                                  .output = run.memory[BUFFER_OUTPUT].data,
+                                  .indices = run.memory[BUFFER_INDICES].data,
+                                  .workspace = run.memory[BUFFER_WORKSPACE].data,
+                                  .workspace_bytes = run.memory[BUFFER_WORKSPACE].bytes};
+    return run;
+}
+
+void run_destroy(const test_run *run) {
+    for (int role = 0; role < BUFFER_ROLES; role++)
+        buffer_free(&run->memory[role]);
+}
+
+static void fail_run(const test_run *run, const char *what, const char *fault) {
+    problem_print(&run->trial->problem);
+    fprintf(stderr, "  %s; input, weight, bias, output and indices shifted by",
+            run->buffers.workspace ? "workspace" : "no workspace");
+    for (int role = 0; role < BUFFER_WORKSPACE; role++)
+        fprintf(stderr, " %d", run->options.shifts[role]);
+    fputc('\n', stderr);
+    ck_abort_msg("with seed %" PRIu64 ", %s %s the %s", test_seed(),
+                 oriel_plan_get_info(run->plan)->instance, fault, what);
+}
+
+/* Prints the first few wrong elements, and turns every element back into poison. */
+static int64_t count_wrong(const test_trial *trial, buffer_role role, const ref_tensor *tensor,
+                           char *array) {
+    const size_t size = oriel_dtype_size(tensor->dtype);
+    const int64_t count = ref_count(tensor);
+    int64_t at[REF_RANK] = {0};
+    int64_t wrong = 0;
+    for (int64_t number = 0; number < count; number++, ref_advance(tensor, at)) {
+        const int64_t offset = ref_offset(tensor, at);
+        const double got = ref_load(tensor->dtype, array, offset);
+        char *element = array + ((size_t)offset * size);
+        ref_result want = trial->expected[number];
+        if (role == BUFFER_INDICES)
+            want = (ref_result){.value = (double)want.index};
+
+        if (!ref_matches(tensor->dtype, want, got) && ++wrong <= MOST_SHOWN)
+            fprintf(stderr,
+                    "At %" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64
+                    ": got %.10g%s, expected %.10g within %.2g\n",
+                    at[0], at[1], at[2], at[3], at[4], got,
+                    is_all_poison(element, size, OUTPUT_POISON) ? " (not written)" : "", want.value,
+                    want.tolerance);
+        memset(element, OUTPUT_POISON, size);
+    }
+    if (wrong > 0)
+        fprintf(stderr, "%" PRId64 " of %" PRId64 " are wrong.\n", wrong, count);
+    return wrong;
+}
+
+/* The workspace has no tensor: only its guard bands matter. */
+static void check_written(const test_run *run, buffer_role role, const char *name,
+                          const ref_tensor *tensor) {
+    void *array = NULL;
+    const bool guarded = buffer_download(&run->memory[role], &array);
+    const bool right = !tensor || count_wrong(run->trial, role, tensor, array) == 0;
+    const bool gaps_kept = !tensor || is_all_poison(array, run->memory[role].bytes, OUTPUT_POISON);
+    free(array);
+    if (!guarded)
+        fail_run(run, name, "wrote outside");
+    if (!right)
+        fail_run(run, name, "left wrong values in");
+    if (!gaps_kept)
+        fail_run(run, name, "wrote in the gaps of");
+}
+
+void run_check(const test_run *run) {
+    check_written(run, BUFFER_OUTPUT, "output", &run->trial->reference.output);
+    check_written(run, BUFFER_INDICES, "indices", &run->trial->reference.indices);
+    check_written(run, BUFFER_WORKSPACE, "workspace", NULL);
+}
+
+void check_instance(const test_trial *trial, const char *instance, run_options options) {
+    oriel_plan *plan = problem_plan(&trial->problem, instance);
+    const test_run run = run_prepare(trial, plan, options);
+    if (oriel_run(plan, &run.buffers, NULL) != ORIEL_OK || oriel_synchronize(NULL) != ORIEL_OK) {
+        fprintf(stderr, "%s\n", oriel_last_error());
+        fail_run(&run, "problem", "could not run");
+    }
+    run_check(&run);
+    run_destroy(&run);
+    oriel_plan_destroy(plan);
+}
+
+void check_every_instance(const test_trial *trial, run_options options) {
+    oriel_plan *plan = problem_plan(&trial->problem, NULL);
+    ck_assert_ptr_nonnull(oriel_plan_candidate(plan, 0));
+    for (int number = 0; oriel_plan_candidate(plan, number); number++)
+        check_instance(trial, oriel_plan_candidate(plan, number), options);
+    oriel_plan_destroy(plan);
+}
+
+void check_on_random_values(const test_problem *problem, run_options options) {
+    test_trial trial = trial_random(problem, test_seed());
+    check_every_instance(&trial, options);
+    trial_destroy(&trial);
+}

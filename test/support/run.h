@@ -1,0 +1,47 @@
+/* A trial on the device: its buffers, and the check of what a plan left in them. */
+#ifndef ORIEL_TEST_RUN_H
+#define ORIEL_TEST_RUN_H
+
+#include "buffer.h"
+#include "trial.h"
+
+typedef enum buffer_role {
+    BUFFER_INPUT,
+    BUFFER_WEIGHT,
+    BUFFER_BIAS,
+    BUFFER_OUTPUT,
+    BUFFER_INDICES,
+    BUFFER_WORKSPACE,
+    BUFFER_ROLES
+} buffer_role;
+
+typedef struct run_options {
+    int shifts[BUFFER_WORKSPACE]; /* Elements from an aligned address to each tensor. */
+    bool no_workspace;
+} run_options;
+
+typedef struct test_run {
+    const test_trial *trial;
+    const oriel_plan *plan;
+    run_options options;
+    device_buffer memory[BUFFER_ROLES];
+    oriel_buffers buffers; /* For oriel_run(). */
+} test_run;
+
+/* Uploads the operands and poisons the rest. */
+test_run run_prepare(const test_trial *trial, const oriel_plan *plan, run_options options);
+
+/* Fails the test, saying what is wrong, unless every output and index is as expected and nothing
+ * around or between them has changed. Work on other streams must have finished. */
+void run_check(const test_run *run);
+
+void run_destroy(const test_run *run);
+
+/* Plan, prepare, run and check. A NULL instance is the library's own choice. */
+void check_instance(const test_trial *trial, const char *instance, run_options options);
+
+/* Likewise for each instance that supports the problem. */
+void check_every_instance(const test_trial *trial, run_options options);
+void check_on_random_values(const test_problem *problem, run_options options);
+
+#endif

@@ -1,0 +1,31 @@
+/* What every test program shares: its main, its settings and a few assertions. */
+#ifndef ORIEL_TEST_SUITE_H
+#define ORIEL_TEST_SUITE_H
+
+#include <check.h>
+#include <oriel/oriel.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Each gives main's exit status. Tests share one process, because a GPU context is slow to make
+ * and does not survive a fork; CK_FORK=yes gives each its own. */
+int run_suite(Suite *suite);
+int run_tests(const char *name, const TTest *const tests[]);
+#define RUN_TESTS(name, ...) run_tests(name, (const TTest *const[]){__VA_ARGS__, NULL})
+
+/* Prints the reason. Unless something fails, ctest then lists the program as skipped. */
+void report_skip(const char *reason);
+
+/* ORIEL_TEST_SEED, by default 1. */
+uint64_t test_seed(void);
+
+/* ORIEL_TEST_ROUNDS percent of `usual`, and at least 1. */
+int test_rounds(int usual);
+
+#define expect_ok(call) expect_ok_at(call, #call, __FILE__, __LINE__)
+void expect_ok_at(oriel_status status, const char *call, const char *file, int line);
+
+/* Host memory with every byte set; free() it. */
+void *allocate_filled(size_t bytes, int byte);
+
+#endif

@@ -1,0 +1,137 @@
+#include "trial.h"
+
+#include "chance.h"
+#include "suite.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+size_t span_bytes(const ref_tensor *tensor) {
+    return (size_t)ref_span(tensor) * oriel_dtype_size(tensor->dtype);
+}
+
+static host_tensor host_tensor_create(const ref_tensor *shape, double poison) {
+    host_tensor tensor = {.shape = *shape, .bytes = span_bytes(shape)};
+    tensor.array = allocate_filled(tensor.bytes, 0);
+    const int64_t span = ref_span(shape);
+    for (int64_t offset = 0; offset < span; offset++)
+        ref_store(shape->dtype, tensor.array, offset, poison);
+    return tensor;
+}
+
+void host_tensor_set(host_tensor *tensor, int64_t number, double value) {
+    int64_t at[REF_RANK];
+    ref_coordinates(&tensor->shape, number, at);
+    ref_store(tensor->shape.dtype, tensor->array, ref_offset(&tensor->shape, at), value);
+}
+
+/* The value that would win any window it got into. */
+static double winner(const ref_problem *problem) {
+    const oriel_dtype dtype = problem->input.dtype;
+    if (ref_is_float(dtype))
+        return NAN;
+    return problem->op == ORIEL_POOL_MIN ? ref_lowest(dtype) : ref_highest(dtype);
+}
+
+test_trial trial_create(const test_problem *problem) {
+    test_trial trial = {.problem = *problem, .reference = problem_reference(problem)};
+    const ref_problem *reference = &trial.reference;
+    trial.input = host_tensor_create(&reference->input, winner(reference));
+    if (reference->is_conv)
+        trial.weight = host_tensor_create(&reference->weight, NAN);
+    if (problem->has_bias) {
+        const ref_tensor bias = {.dtype = reference->input.dtype,
+                                 .lengths = {reference->weight.lengths[0], 1, 1, 1, 1},
+                                 .strides = {1}};
+        trial.bias = host_tensor_create(&bias, NAN);
+    }
+    trial.expected = allocate_filled((size_t)ref_count(&reference->output) * sizeof(ref_result), 0);
+    return trial;
+}
+
+void trial_compute(test_trial *trial) {
+    const ref_operands operands = {.input.array = trial->input.array,
+                                   .weight.array = trial->weight.array,
+                                   .bias.array = trial->bias.array};
+    const ref_tensor *output = &trial->reference.output;
+    const int64_t count = ref_count(output);
+    int64_t at[REF_RANK] = {0};
+    for (int64_t number = 0; number < count; number++, ref_advance(output, at))
+        trial->expected[number] = ref_output(&trial->reference, &operands, at);
+}
+
+void trial_destroy(test_trial *trial) {
+    free(trial->input.array);
+    free(trial->weight.array);
+    free(trial->bias.array);
+    free(trial->expected);
+}
+
+/* ---- Random operands ------------------------------------------------------------------------- */
+
+typedef double (*value_drawer)(ref_random *random, const ref_problem *problem);
+
+/* Uses every bit of the type, but stops short of an integer's extremes, which are poison. */
+static double draw_spread(ref_random *random, const ref_problem *problem) {
+    const oriel_dtype dtype = problem->input.dtype;
+    return ref_is_float(dtype)
+               ? ref_random_real(random, -1, 1)
+               : ref_random_real(random, ref_lowest(dtype) + 1, ref_highest(dtype) - 1);
+}
+
+/* These tie often and add exactly. None is zero, so every tap shows in a sum. */
+static double draw_whole(ref_random *random, const ref_problem *problem) {
+    const double value = (double)PICK(random, -3, -2, -1, 1, 2, 3);
+    return ref_lowest(problem->input.dtype) < 0 ? value : value + 4;
+}
+
+/* Mostly what max or min gives for an empty window, which real data must still beat. */
+static double draw_loser(ref_random *random, const ref_problem *problem) {
+    const oriel_dtype dtype = problem->input.dtype;
+    if (chance(random, 3))
+        return chance(random, 50) ? winner(problem) : 1;
+    return problem->op == ORIEL_POOL_MIN ? ref_highest(dtype) : ref_lowest(dtype);
+}
+
+static value_drawer choose_values(ref_random *random, const ref_problem *problem) {
+    const bool sums =
+        problem->is_conv || problem->op == ORIEL_POOL_AVG || problem->op == ORIEL_POOL_SUM;
+    if (!sums && chance(random, 10))
+        return draw_loser;
+    const bool wants_whole = sums || problem->indices.dtype;
+    return chance(random, wants_whole ? 55 : 10) ? draw_whole : draw_spread;
+}
+
+static void fill(host_tensor *tensor, ref_random *random, const ref_problem *problem,
+                 value_drawer draw) {
+    if (tensor->bytes == 0)
+        return;
+    int64_t at[REF_RANK] = {0};
+    do
+        ref_store(tensor->shape.dtype, tensor->array, ref_offset(&tensor->shape, at),
+                  draw(random, problem));
+    while (ref_advance(&tensor->shape, at));
+}
+
+/* A few values that must change only the outputs whose window covers them. Integers saturate. */
+static void sprinkle(host_tensor *input, ref_random *random) {
+    const double huge = input->shape.dtype == ORIEL_F16 ? 6e4 : 1e30;
+    const double specials[] = {NAN, NAN, INFINITY, -INFINITY, huge, -huge};
+    for (int64_t left = ref_random_int(random, 1, 8); left > 0; left--) {
+        const int64_t number = ref_random_int(random, 0, ref_count(&input->shape) - 1);
+        host_tensor_set(input, number, specials[ref_random_bits(random) % COUNT_OF(specials)]);
+    }
+}
+
+test_trial trial_random(const test_problem *problem, uint64_t seed) {
+    ref_random random = {seed};
+    test_trial trial = trial_create(problem);
+    const value_drawer draw = choose_values(&random, &trial.reference);
+    fill(&trial.input, &random, &trial.reference, draw);
+    fill(&trial.weight, &random, &trial.reference, draw);
+    fill(&trial.bias, &random, &trial.reference, draw);
+    if (trial.input.bytes > 0 && chance(&random, 25))
+        sprinkle(&trial.input, &random);
+    trial_compute(&trial);
+    return trial;
+}

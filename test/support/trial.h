@@ -1,0 +1,39 @@
+/* A problem with its operands on the host, and the outputs they should give. */
+#ifndef ORIEL_TEST_TRIAL_H
+#define ORIEL_TEST_TRIAL_H
+
+#include "problem.h"
+
+typedef struct host_tensor {
+    ref_tensor shape;
+    void *array; /* NULL if the problem has no such tensor. */
+    size_t bytes;
+} host_tensor;
+
+typedef struct test_trial {
+    test_problem problem;
+    ref_problem reference;
+    host_tensor input;
+    host_tensor weight;
+    host_tensor bias;
+    ref_result *expected; /* In logical order. */
+} test_trial;
+
+/* Its operands start as poison, which remains in the gaps of a strided one. Fill them, then call
+ * trial_compute(). */
+test_trial trial_create(const test_problem *problem);
+void trial_compute(test_trial *trial);
+
+/* All of that, with random operands: reals, whole numbers with many ties, or either with a few
+ * NaNs, infinities and huge values among them. */
+test_trial trial_random(const test_problem *problem, uint64_t seed);
+
+void trial_destroy(test_trial *trial);
+
+/* Sets element `number`, counted in logical order. */
+void host_tensor_set(host_tensor *tensor, int64_t number, double value);
+
+/* Bytes from a tensor's first element to its last. */
+size_t span_bytes(const ref_tensor *tensor);
+
+#endif

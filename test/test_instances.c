@@ -1,0 +1,130 @@
+/* Every instance against the reference, on seeded random problems.
+ *
+ * ORIEL_TEST_SEED picks other problems, ORIEL_TEST_ROUNDS is a percentage of the usual number, and
+ * CK_RUN_CASE=pool_any_window runs one family, drawing what it draws in a whole run. */
+#include "support/chance.h"
+#include "support/family.h"
+#include "support/run.h"
+#include "support/suite.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RUNS_PER_INSTANCE = 3,
+    MOST_DRAWS = 500000 /* A draw that no owed instance supports costs only its planning. */
+};
+
+static ref_random random_stream(int stream) {
+    ref_random random = {test_seed()};
+    return (ref_random){ref_random_bits(&random) + (uint64_t)stream};
+}
+
+static run_options draw_options(ref_random *random) {
+    run_options options = {.no_workspace = chance(random, 20)};
+    if (chance(random, 15))
+        for (size_t role = 0; role < COUNT_OF(options.shifts); role++)
+            options.shifts[role] = (int)PICK(random, 0, 0, 0, 1, 2, 3, 4, 7);
+    return options;
+}
+
+START_TEST(every_candidate_matches_the_reference) {
+    const problem_family *family = &FAMILIES[_i];
+    ref_random random = random_stream(_i);
+    for (int round = test_rounds(family->rounds); round > 0; round--) {
+        const test_problem problem = draw_problem(family, &random);
+        test_trial trial = trial_random(&problem, ref_random_bits(&random));
+        check_every_instance(&trial, draw_options(&random));
+        trial_destroy(&trial);
+    }
+}
+
+/* The instances that are still owed a run. */
+typedef struct run_ledger {
+    struct ledger_entry {
+        const char *name;
+        int runs;
+    } *entries;
+    int count;
+    int runs_each;
+} run_ledger;
+
+static struct ledger_entry *find_entry(const run_ledger *ledger, const char *name) {
+    for (int i = 0; i < ledger->count; i++)
+        if (strcmp(ledger->entries[i].name, name) == 0)
+            return &ledger->entries[i];
+    return NULL;
+}
+
+/* All the naive instances share one name, and so one entry. */
+static run_ledger list_instances(void) {
+    run_ledger ledger = {.runs_each = test_rounds(RUNS_PER_INSTANCE)};
+    int total = 0;
+    while (oriel_instance_name(total))
+        total++;
+    ledger.entries = allocate_filled((size_t)total * sizeof *ledger.entries, 0);
+    for (int number = 0; number < total; number++)
+        if (!find_entry(&ledger, oriel_instance_name(number)))
+            ledger.entries[ledger.count++].name = oriel_instance_name(number);
+    return ledger;
+}
+
+/* Aligned pointers and a workspace make sure that no other instance stands in. */
+static void run_owed_candidates(run_ledger *ledger, const test_problem *problem, uint64_t seed) {
+    oriel_plan *plan = problem_plan(problem, NULL);
+    test_trial trial = {0};
+    const char *name = NULL;
+    for (int number = 0; (name = oriel_plan_candidate(plan, number)) != NULL; number++) {
+        struct ledger_entry *entry = find_entry(ledger, name);
+        if (!entry)
+            continue;
+        if (!trial.expected)
+            trial = trial_random(problem, seed);
+        check_instance(&trial, name, (run_options){0});
+        if (++entry->runs == ledger->runs_each)
+            *entry = ledger->entries[--ledger->count];
+    }
+    trial_destroy(&trial);
+    oriel_plan_destroy(plan);
+}
+
+START_TEST(every_instance_in_the_library_is_exercised) {
+    run_ledger ledger = list_instances();
+    ck_assert_int_gt(ledger.count, 0);
+    ref_random random = random_stream(FAMILY_COUNT);
+    for (int draw = 0; ledger.count > 0 && draw < MOST_DRAWS; draw++) {
+        const test_problem problem = draw_problem(&FAMILIES[draw % FAMILY_COUNT], &random);
+        run_owed_candidates(&ledger, &problem, ref_random_bits(&random));
+    }
+
+    int unreached = 0;
+    for (int i = 0; i < ledger.count; i++) {
+        if (ledger.entries[i].runs == 0) {
+            fprintf(stderr, "No family reaches %s\n", ledger.entries[i].name);
+            unreached++;
+        }
+    }
+    free(ledger.entries);
+    ck_assert_msg(unreached == 0, "%d instances were never run", unreached);
+}
+
+/* ctest runs each tag as a job of its own. */
+static TCase *add_case(Suite *suite, const char *name, const char *tag) {
+    TCase *test_case = tcase_create(name);
+    tcase_set_tags(test_case, tag);
+    tcase_set_timeout(test_case, 0);
+    suite_add_tcase(suite, test_case);
+    return test_case;
+}
+
+int main(void) {
+    Suite *suite = suite_create("instances");
+    for (int i = 0; i < FAMILY_COUNT; i++) {
+        TCase *family = add_case(suite, FAMILIES[i].name, FAMILIES[i].is_conv ? "conv" : "pool");
+        tcase_add_loop_test(family, every_candidate_matches_the_reference, i, i + 1);
+    }
+    tcase_add_test(add_case(suite, "coverage", "coverage"),
+                   every_instance_in_the_library_is_exercised);
+    return run_suite(suite);
+}

@@ -1,0 +1,48 @@
+# The same tests on every platform. Each program makes one GPU context, so there are only as many
+# as keep `ctest -j` busy.
+if(NOT TARGET oriel_reference)
+  add_subdirectory(../example/reference reference)
+endif()
+
+add_library(oriel_test_support STATIC
+  support/buffer.c
+  support/draw.c
+  support/example.c
+  support/family.c
+  support/problem.c
+  support/run.c
+  support/suite.c
+  support/trial.c)
+target_link_libraries(oriel_test_support PUBLIC oriel_reference Check::check)
+oriel_warnings(oriel_test_support)
+
+function(oriel_test_program name)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE oriel_test_support)
+  oriel_warnings(test_${name})
+endfunction()
+
+# The cost makes these long jobs start first.
+oriel_test_program(instances)
+foreach(tag pool conv coverage)
+  add_test(NAME instances_${tag} COMMAND test_instances)
+  set_tests_properties(instances_${tag} PROPERTIES ENVIRONMENT CK_INCLUDE_TAGS=${tag} COST 10)
+endforeach()
+
+foreach(name large pool_rules conv_rules locality running planning errors reference platform)
+  oriel_test_program(${name})
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+oriel_hip_sources(test_platform test_platform.hip)
+
+add_executable(test_c99 test_c99.c)
+target_link_libraries(test_c99 PRIVATE oriel::oriel)
+target_compile_options(test_c99 PRIVATE -pedantic-errors)
+set_target_properties(test_c99 PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+oriel_warnings(test_c99)
+add_test(NAME c99 COMMAND test_c99)
+
+if(ORIEL_BUILD_EXAMPLES AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt")
+  add_subdirectory(cli)
+endif()

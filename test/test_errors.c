@@ -1,0 +1,263 @@
+/* A bad request gets the right status and a sentence that names the field and its value, and
+ * changes nothing. */
+#include "support/run.h"
+#include "support/suite.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Valid, until a test changes them. */
+static const oriel_pool_desc POOL = {.input.lengths = {2, 3, 8, 9, 10}, .window = {2, 2, 2}};
+static const oriel_conv_desc CONV = {.input.lengths = {2, 6, 8, 9, 10},
+                                     .weight.lengths = {4, 6, 3, 3, 3}};
+
+/* The status, and the phrases that the message must hold. */
+typedef struct refusal {
+    oriel_status status;
+    const char *phrases[4];
+} refusal;
+
+#define INVALID(...) ((refusal){ORIEL_INVALID, {__VA_ARGS__}})
+#define UNSUPPORTED(...) ((refusal){ORIEL_UNSUPPORTED, {__VA_ARGS__}})
+
+static void expect_refusal(oriel_status status, refusal want) {
+    ck_assert_msg(status == want.status, "the status for \"%s\" is %d, not %d", want.phrases[0],
+                  (int)status, (int)want.status);
+    for (const char *const *phrase = want.phrases; *phrase; phrase++)
+        ck_assert_msg(strstr(oriel_last_error(), *phrase), "\"%s\" lacks \"%s\"",
+                      oriel_last_error(), *phrase);
+}
+
+static void expect_plan_refused(const oriel_pool_desc *pool, const oriel_conv_desc *conv,
+                                refusal want) {
+    oriel_plan *plan = (oriel_plan *)&want; /* Anything but NULL. */
+    expect_refusal(conv ? oriel_plan_conv(conv, &plan) : oriel_plan_pool(pool, &plan), want);
+    ck_assert_ptr_null(plan);
+}
+
+/* Plans the valid descriptor with one change, which refers to it as `desc`. */
+#define REFUSE_POOL(change, want)                                                                  \
+    do {                                                                                           \
+        oriel_pool_desc desc = POOL;                                                               \
+        (change);                                                                                  \
+        expect_plan_refused(&desc, NULL, want);                                                    \
+    } while (0)
+
+#define REFUSE_CONV(change, want)                                                                  \
+    do {                                                                                           \
+        oriel_conv_desc desc = CONV;                                                               \
+        (change);                                                                                  \
+        expect_plan_refused(NULL, &desc, want);                                                    \
+    } while (0)
+
+/* ---- Descriptors ----------------------------------------------------------------------------- */
+
+START_TEST(window_and_lengths_must_be_positive) {
+    REFUSE_POOL(desc.window[1] = 0, INVALID("window[1] is 0"));
+    REFUSE_POOL(desc.input.lengths[3] = 0, INVALID("input.lengths[3] is 0"));
+    REFUSE_CONV(desc.weight.lengths[0] = 0, INVALID("weight.lengths[0] is 0"));
+    REFUSE_CONV(desc.weight.lengths[4] = 0, INVALID("weight.lengths[4] is 0"));
+}
+
+START_TEST(nothing_may_be_negative) {
+    REFUSE_POOL(desc.stride[0] = -2, INVALID("stride[0] is -2"));
+    REFUSE_POOL(desc.dilation[2] = -1, INVALID("dilation[2] is -1"));
+    REFUSE_POOL(desc.pad_before[1] = -3, INVALID("pad_before[1] is -3"));
+    REFUSE_POOL(desc.input.lengths[0] = -1, INVALID("input.lengths[0] is -1"));
+    REFUSE_POOL(desc.input.strides[4] = -1, INVALID("input.strides[4] is -1"));
+    REFUSE_CONV(desc.pad_after[2] = -4, INVALID("pad_after[2] is -4"));
+    REFUSE_CONV(desc.groups = -2, INVALID("groups is -2"));
+}
+
+START_TEST(window_must_fit_the_padded_input) {
+    REFUSE_POOL(desc.window[2] = 11, INVALID("window 11", "10"));
+    REFUSE_POOL(desc.dilation[0] = 37, INVALID("dilation 37", "38"));
+    REFUSE_CONV((desc.weight.lengths[3] = 14, desc.pad_before[1] = 4), INVALID("window 14", "13"));
+}
+
+START_TEST(given_output_lengths_must_be_right) {
+    REFUSE_POOL(desc.output = ((oriel_tensor){.lengths = {2, 3, 4, 17, 5}}),
+                INVALID("output.lengths[3] is 17", "4"));
+    REFUSE_CONV(desc.output = ((oriel_tensor){.lengths = {2, 6, 6, 7, 8}}),
+                INVALID("output.lengths[1] is 6", "4"));
+}
+
+START_TEST(entries_beyond_the_spatial_axes_must_be_zero) {
+    REFUSE_POOL(desc.spatial_axes = 2, INVALID("input.lengths[4] is 10", "spatial_axes"));
+}
+
+START_TEST(sums_need_floats) {
+    REFUSE_POOL((desc.op = ORIEL_POOL_AVG, desc.input.dtype = ORIEL_U8),
+                UNSUPPORTED("input.dtype is u8"));
+    REFUSE_CONV(desc.input.dtype = ORIEL_I16, UNSUPPORTED("input.dtype is i16"));
+}
+
+START_TEST(types_may_not_be_mixed) {
+    REFUSE_POOL(desc.output.dtype = ORIEL_F16, UNSUPPORTED("output.dtype is f16", "f32"));
+    REFUSE_CONV(desc.weight.dtype = ORIEL_BF16, UNSUPPORTED("weight.dtype is bf16", "f32"));
+}
+
+START_TEST(indices_are_i32_or_i64_and_for_max_and_min) {
+    REFUSE_POOL(desc.indices.dtype = ORIEL_U16, INVALID("indices.dtype is u16"));
+    REFUSE_POOL((desc.op = ORIEL_POOL_AVG, desc.indices.dtype = ORIEL_I64),
+                INVALID("indices.dtype is i64", "max"));
+}
+
+START_TEST(i32_indices_must_hold_the_last_position) {
+    oriel_pool_desc desc = {
+        .input.lengths = {1, 1, 2048, 1024, 1024}, .indices.dtype = ORIEL_I32, .window = {2, 2, 2}};
+    oriel_plan_destroy(problem_plan(&(test_problem){.pool = desc}, NULL));
+    desc.input.lengths[2] = 2049;
+    expect_plan_refused(&desc, NULL, INVALID("indices.dtype is i32", "2148532223"));
+}
+
+START_TEST(groups_must_divide_the_channels) {
+    REFUSE_CONV(desc.groups = 4, INVALID("groups is 4", "6 input"));
+    REFUSE_CONV((desc.groups = 3, desc.weight.lengths[1] = 2), INVALID("groups is 3", "4 output"));
+}
+
+START_TEST(weight_must_have_the_channels_of_one_group) {
+    REFUSE_CONV(desc.groups = 2, INVALID("weight.lengths[1] is 6", "3"));
+}
+
+/* NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): that is what is being tested. */
+START_TEST(unknown_enum_values_are_invalid) {
+    REFUSE_POOL(desc.op = (oriel_pool_op)4, INVALID("op is 4"));
+    REFUSE_POOL(desc.spatial_axes = 4, INVALID("spatial_axes is 4"));
+    REFUSE_POOL(desc.input.dtype = (oriel_dtype)11, INVALID("input.dtype is 11"));
+    REFUSE_POOL(desc.output.layout = (oriel_layout)4, INVALID("output.layout is 4"));
+    REFUSE_CONV(desc.boundary = (oriel_boundary)3, INVALID("boundary is 3"));
+    REFUSE_CONV(desc.activation = (oriel_activation)-1, INVALID("activation is -1"));
+}
+/* NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange) */
+
+START_TEST(fields_from_a_later_release_are_unsupported) {
+    REFUSE_POOL(desc.reserved[15] = 7, UNSUPPORTED("reserved[15] is 7"));
+    REFUSE_POOL(desc.indices.reserved[0] = 7, UNSUPPORTED("indices.reserved[0] is 7"));
+    REFUSE_POOL(desc.selection.reserved[3] = 7, UNSUPPORTED("selection.reserved[3] is 7"));
+    REFUSE_CONV(desc.reserved[0] = 7, UNSUPPORTED("reserved[0] is 7"));
+    REFUSE_CONV(desc.weight.reserved[1] = 7, UNSUPPORTED("weight.reserved[1] is 7"));
+}
+
+START_TEST(sizes_that_overflow_are_invalid) {
+    const char *const largest = "9223372036854775807";
+    REFUSE_POOL(desc.input.lengths[0] = INT64_MAX, INVALID("input.lengths", "overflow"));
+    REFUSE_POOL(desc.input.lengths[2] = desc.input.lengths[3] = INT64_C(1) << 32,
+                INVALID("input.lengths", "overflow"));
+    REFUSE_POOL(desc.input.strides[2] = INT64_MAX, INVALID(largest, "overflow"));
+    REFUSE_POOL(desc.dilation[0] = INT64_MAX, INVALID(largest, "overflow"));
+    REFUSE_CONV(desc.pad_after[1] = INT64_MAX, INVALID(largest, "overflow"));
+    REFUSE_CONV(desc.pad_after[1] = desc.pad_after[2] = INT64_C(1) << 40,
+                INVALID("output.lengths", "overflow"));
+}
+
+START_TEST(output_may_not_overlap_itself) {
+    REFUSE_POOL(desc.output.layout = ORIEL_STRIDED, INVALID("output.strides", "overlap"));
+    REFUSE_POOL(desc.output = ((oriel_tensor){.strides = {240, 80, 20, 4, 1}}),
+                INVALID("output.strides[3] is 4", "overlap"));
+}
+
+START_TEST(forced_instance_must_exist) {
+    REFUSE_POOL(desc.selection.instance = "fastest", INVALID("selection.instance", "fastest"));
+}
+
+START_TEST(forced_instance_that_cannot_do_the_problem_says_why) {
+    oriel_plan *plan = problem_plan(&(test_problem){.pool = POOL}, NULL);
+    const char *specialised = oriel_plan_candidate(plan, 0);
+    ck_assert_str_ne(specialised, "naive");
+    REFUSE_POOL((desc.selection.instance = specialised,
+                 desc.dilation[2] = desc.pad_after[2] = INT64_C(1) << 40),
+                UNSUPPORTED(specialised, "needs"));
+    oriel_plan_destroy(plan);
+}
+
+START_TEST(null_arguments_are_invalid) {
+    expect_plan_refused(NULL, NULL, INVALID("desc is NULL"));
+    expect_refusal(oriel_plan_conv(&CONV, NULL), INVALID("plan is NULL"));
+    expect_refusal(oriel_run(NULL, &(oriel_buffers){0}, NULL), INVALID("plan is NULL"));
+}
+
+/* ---- Buffers --------------------------------------------------------------------------------- */
+
+static const test_problem WITH_INDICES = {
+    .pool = {.input.lengths = {1, 1, 4, 4, 4}, .indices.dtype = ORIEL_I64, .window = {2, 2, 2}}};
+static const test_problem WITH_BIAS = {
+    .conv = {.input.lengths = {1, 1, 4, 4, 4}, .weight.lengths = {2, 1, 3, 3, 3}},
+    .has_bias = true};
+static const test_problem WITH_WORKSPACE = {
+    .pool = {.input.lengths = {1, 1, 64, 64, 64}, .window = {64, 64, 64}}};
+
+static void expect_run_refused(const test_run *run, refusal want) {
+    expect_refusal(oriel_run(run->plan, &run->buffers, NULL), want);
+    void *output = NULL;
+    ck_assert(buffer_download(&run->memory[BUFFER_OUTPUT], &output));
+    ck_assert(is_all_poison(output, run->memory[BUFFER_OUTPUT].bytes, OUTPUT_POISON));
+    free(output);
+    run_destroy(run);
+}
+
+/* Runs the problem with one change to its valid buffers, which refers to them as `buffers`. */
+#define REFUSE_RUN(problem, change, want)                                                          \
+    do {                                                                                           \
+        test_trial trial = trial_create(&(problem));                                               \
+        oriel_plan *plan = problem_plan(&(problem), NULL);                                         \
+        test_run run = run_prepare(&trial, plan, (run_options){0});                                \
+        oriel_buffers *buffers = &run.buffers;                                                     \
+        (change);                                                                                  \
+        expect_run_refused(&run, want);                                                            \
+        oriel_plan_destroy(plan);                                                                  \
+        trial_destroy(&trial);                                                                     \
+    } while (0)
+
+static void *past(const void *pointer, size_t bytes) {
+    return (char *)pointer + bytes;
+}
+
+START_TEST(needed_pointers_may_not_be_null) {
+    REFUSE_RUN(WITH_INDICES, buffers->input = NULL, INVALID("input is NULL"));
+    REFUSE_RUN(WITH_INDICES, buffers->output = NULL, INVALID("output is NULL"));
+    REFUSE_RUN(WITH_INDICES, buffers->indices = NULL, INVALID("indices is NULL"));
+    REFUSE_RUN(WITH_BIAS, buffers->weight = NULL, INVALID("weight is NULL"));
+}
+
+START_TEST(pointers_must_be_aligned_to_their_element) {
+    REFUSE_RUN(WITH_INDICES, buffers->input = past(buffers->input, 2), INVALID("input", "4 bytes"));
+    REFUSE_RUN(WITH_INDICES, buffers->indices = past(buffers->indices, 4),
+               INVALID("indices", "8 bytes"));
+    REFUSE_RUN(WITH_BIAS, buffers->bias = past(buffers->bias, 1), INVALID("bias", "4 bytes"));
+}
+
+START_TEST(results_may_not_overlap_other_buffers) {
+    REFUSE_RUN(WITH_INDICES, buffers->input = buffers->output,
+               INVALID("output", "overlaps", "input"));
+    REFUSE_RUN(WITH_INDICES, buffers->indices = past(buffers->output, 24),
+               INVALID("output", "overlaps", "indices"));
+    REFUSE_RUN(WITH_BIAS, buffers->bias = past(buffers->output, 60),
+               INVALID("output", "overlaps", "bias"));
+}
+
+START_TEST(workspace_that_is_given_must_be_large_enough_and_aligned) {
+    REFUSE_RUN(WITH_WORKSPACE, buffers->workspace_bytes = 1, INVALID("workspace_bytes is 1"));
+    REFUSE_RUN(WITH_WORKSPACE, buffers->workspace = past(buffers->workspace, 8),
+               INVALID("workspace", "16 bytes"));
+}
+
+START_TEST(buffers_from_a_later_release_are_unsupported) {
+    REFUSE_RUN(WITH_BIAS, buffers->reserved[2] = 5, UNSUPPORTED("buffers.reserved[2] is 5"));
+}
+
+int main(void) {
+    return RUN_TESTS(
+        "errors", window_and_lengths_must_be_positive, nothing_may_be_negative,
+        window_must_fit_the_padded_input, given_output_lengths_must_be_right,
+        entries_beyond_the_spatial_axes_must_be_zero, sums_need_floats, types_may_not_be_mixed,
+        indices_are_i32_or_i64_and_for_max_and_min, i32_indices_must_hold_the_last_position,
+        groups_must_divide_the_channels, weight_must_have_the_channels_of_one_group,
+        unknown_enum_values_are_invalid, fields_from_a_later_release_are_unsupported,
+        sizes_that_overflow_are_invalid, output_may_not_overlap_itself, forced_instance_must_exist,
+        forced_instance_that_cannot_do_the_problem_says_why, null_arguments_are_invalid,
+        needed_pointers_may_not_be_null, pointers_must_be_aligned_to_their_element,
+        results_may_not_overlap_other_buffers,
+        workspace_that_is_given_must_be_large_enough_and_aligned,
+        buffers_from_a_later_release_are_unsupported);
+}

@@ -1,0 +1,217 @@
+/* What a plan reports, and how it picks its instance. */
+#include "support/family.h"
+#include "support/run.h"
+#include "support/suite.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { DRAWS_PER_FAMILY = 100 };
+
+static void expect_tensor(const oriel_tensor *got, const oriel_tensor *want) {
+    ck_assert_int_eq(got->dtype, want->dtype);
+    ck_assert_int_eq(got->layout, want->layout);
+    ck_assert_mem_eq(got->lengths, want->lengths, sizeof got->lengths);
+    ck_assert_mem_eq(got->strides, want->strides, sizeof got->strides);
+}
+
+START_TEST(pooling_defaults_to_packed_f32_with_no_indices) {
+    oriel_plan *plan = problem_plan(
+        &(test_problem){.pool = {.input.lengths = {2, 3, 8, 9, 10}, .window = {2, 3, 2}}}, NULL);
+    const oriel_plan_info *info = oriel_plan_get_info(plan);
+    expect_tensor(&info->output, &(oriel_tensor){.dtype = ORIEL_F32,
+                                                 .layout = ORIEL_CHANNELS_FIRST,
+                                                 .lengths = {2, 3, 4, 3, 5},
+                                                 .strides = {180, 60, 15, 5, 1}});
+    expect_tensor(&info->indices, &(oriel_tensor){0});
+    ck_assert_uint_eq(info->input_bytes, 17280);
+    ck_assert_uint_eq(info->output_bytes, 1440);
+    ck_assert_uint_eq(info->weight_bytes + info->indices_bytes + info->workspace_bytes, 0);
+    oriel_plan_destroy(plan);
+}
+
+START_TEST(results_follow_a_channels_last_input) {
+    const test_problem problem = {
+        .pool = {
+            .spatial_axes = 2,
+            .input = {.dtype = ORIEL_F16, .layout = ORIEL_CHANNELS_LAST, .lengths = {2, 3, 8, 10}},
+            .indices.dtype = ORIEL_I32,
+            .window = {2, 2}}};
+    oriel_plan *plan = problem_plan(&problem, NULL);
+    oriel_tensor want = {.dtype = ORIEL_F16,
+                         .layout = ORIEL_CHANNELS_LAST,
+                         .lengths = {2, 3, 4, 5},
+                         .strides = {60, 1, 15, 3}};
+    expect_tensor(&oriel_plan_get_info(plan)->output, &want);
+    want.dtype = ORIEL_I32;
+    expect_tensor(&oriel_plan_get_info(plan)->indices, &want);
+    oriel_plan_destroy(plan);
+}
+
+START_TEST(convolution_defaults_to_stride_one_and_one_group) {
+    oriel_plan *plan = problem_plan(
+        &(test_problem){.conv = {.input = {.dtype = ORIEL_BF16, .lengths = {2, 3, 8, 9, 10}},
+                                 .weight.lengths = {4, 3, 2, 3, 4}}},
+        NULL);
+    const oriel_plan_info *info = oriel_plan_get_info(plan);
+    expect_tensor(&info->output, &(oriel_tensor){.dtype = ORIEL_BF16,
+                                                 .layout = ORIEL_CHANNELS_FIRST,
+                                                 .lengths = {2, 4, 7, 7, 7},
+                                                 .strides = {1372, 343, 49, 7, 1}});
+    ck_assert_uint_eq(info->weight_bytes, 576);
+    oriel_plan_destroy(plan);
+}
+
+/* Fails unless the rule holds for each candidate's plan of many random problems. */
+static void check_random_plans(bool (*rule)(const test_problem *, const oriel_plan_info *)) {
+    ref_random random = {test_seed()};
+    for (int draw = test_rounds(DRAWS_PER_FAMILY) * FAMILY_COUNT; draw > 0; draw--) {
+        const test_problem problem = draw_problem(&FAMILIES[draw % FAMILY_COUNT], &random);
+        oriel_plan *plan = problem_plan(&problem, NULL);
+        for (int number = 0; oriel_plan_candidate(plan, number); number++) {
+            const char *name = oriel_plan_candidate(plan, number);
+            oriel_plan *forced = problem_plan(&problem, name);
+            const oriel_plan_info *info = oriel_plan_get_info(forced);
+            if (strcmp(info->instance, name) != 0 || !rule(&problem, info)) {
+                problem_print(&problem);
+                ck_abort_msg("not so when %s is forced, and %s chosen", name, info->instance);
+            }
+            oriel_plan_destroy(forced);
+        }
+        oriel_plan_destroy(plan);
+    }
+}
+
+static bool agrees_with_reference(const test_problem *problem, const oriel_plan_info *info) {
+    const ref_problem want = problem_reference(problem);
+    const ref_tensor output = ref_tensor_from(&info->output, problem_spatial_axes(problem));
+    return memcmp(output.lengths, want.output.lengths, sizeof output.lengths) == 0 &&
+           info->input_bytes == span_bytes(&want.input) &&
+           info->weight_bytes == span_bytes(&want.weight) &&
+           info->output_bytes == span_bytes(&want.output) &&
+           info->indices_bytes == span_bytes(&want.indices);
+}
+
+START_TEST(lengths_and_sizes_match_the_reference) {
+    check_random_plans(agrees_with_reference);
+}
+
+static bool workspace_is_modest(const test_problem *problem, const oriel_plan_info *info) {
+    const ref_problem full = problem_reference(problem);
+    const ref_tensor input = ref_packed(&full.input, ORIEL_CHANNELS_FIRST);
+    return full.is_conv || info->workspace_bytes <= span_bytes(&input);
+}
+
+START_TEST(pooling_workspace_never_exceeds_the_input) {
+    check_random_plans(workspace_is_modest);
+}
+
+START_TEST(instance_names_say_their_operation_and_are_unique) {
+    ck_assert_ptr_null(oriel_instance_name(-1));
+    for (int number = 0; oriel_instance_name(number); number++) {
+        const char *name = oriel_instance_name(number);
+        if (strcmp(name, "naive") == 0)
+            continue;
+        ck_assert_msg(strstr(name, "pool_") == name || strstr(name, "conv_") == name, "%s", name);
+        for (int earlier = 0; earlier < number; earlier++)
+            if (strcmp(oriel_instance_name(earlier), name) == 0)
+                ck_abort_msg("two instances are called %s", name);
+    }
+}
+
+static void expect_tuned(const test_problem *problem) {
+    oriel_plan *plan = problem_plan(problem, NULL);
+    const bool naive = strcmp(oriel_plan_get_info(plan)->instance, "naive") == 0;
+    oriel_plan_destroy(plan);
+    if (naive)
+        problem_print(problem);
+    ck_assert_msg(!naive, "an ordinary problem gets the naive instance");
+}
+
+typedef struct ordinary_shape {
+    int64_t lengths[REF_RANK];
+    int64_t window[REF_SPATIAL_AXES];
+    int64_t stride;
+    int64_t dilation;
+} ordinary_shape;
+
+/* Max pooling with and without indices, average pooling, and depthwise convolution. */
+static void expect_tuned_operations(const ordinary_shape *shape, oriel_tensor input) {
+    memcpy(input.lengths, shape->lengths, sizeof input.lengths);
+    oriel_pool_desc pool = {.input = input};
+    oriel_conv_desc conv = {
+        .input = input, .weight.lengths = {input.lengths[1], 1}, .groups = input.lengths[1]};
+    for (int axis = 0; axis < REF_SPATIAL_AXES; axis++) {
+        pool.window[axis] = conv.weight.lengths[REF_FIRST_SPATIAL + axis] = shape->window[axis];
+        pool.stride[axis] = conv.stride[axis] = shape->stride;
+        pool.dilation[axis] = conv.dilation[axis] = shape->dilation;
+    }
+    expect_tuned(&(test_problem){.conv = conv});
+    expect_tuned(&(test_problem){.pool = pool});
+    pool.op = ORIEL_POOL_AVG;
+    expect_tuned(&(test_problem){.pool = pool});
+    pool.op = ORIEL_POOL_MAX;
+    pool.indices.dtype = ORIEL_I64;
+    expect_tuned(&(test_problem){.pool = pool});
+}
+
+START_TEST(ordinary_problems_never_get_the_naive_instance) {
+    static const ordinary_shape shapes[] = {
+        {.lengths = {2, 32, 30, 30, 30}, .window = {2, 2, 2}, .stride = 2},
+        {.lengths = {1, 1, 181, 217, 181}, .window = {3, 3, 3}, .stride = 1},
+        {.lengths = {1, 1, 128, 128, 128}, .window = {15, 15, 15}, .stride = 1},
+        {.lengths = {1, 1, 64, 64, 64}, .window = {60, 60, 60}, .stride = 1},
+        {.lengths = {2, 3, 40, 51, 67}, .window = {3, 5, 9}, .stride = 3},
+        {.lengths = {2, 16, 32, 32, 32}, .window = {3, 3, 3}, .stride = 1, .dilation = 2},
+        {.lengths = {32, 64, 1, 112, 112}, .window = {1, 3, 3}, .stride = 2},
+        {.lengths = {1, 3, 1, 1081, 1921}, .window = {1, 4, 6}, .stride = 1},
+        {.lengths = {64, 256, 1, 14, 14}, .window = {1, 5, 5}, .stride = 1},
+        {.lengths = {64, 2048, 1, 7, 7}, .window = {1, 7, 7}, .stride = 1}};
+    static const oriel_dtype dtypes[] = {ORIEL_F32, ORIEL_F16, ORIEL_BF16};
+    for (size_t s = 0; s < COUNT_OF(shapes); s++) {
+        for (size_t t = 0; t < COUNT_OF(dtypes); t++) {
+            expect_tuned_operations(&shapes[s], (oriel_tensor){.dtype = dtypes[t]});
+            expect_tuned_operations(
+                &shapes[s], (oriel_tensor){.dtype = dtypes[t], .layout = ORIEL_CHANNELS_LAST});
+        }
+    }
+}
+
+START_TEST(timed_selection_gives_a_plan_that_works) {
+    const test_problem problems[] = {{.pool = {.input.lengths = {1, 2, 6, 8, 16},
+                                               .indices.dtype = ORIEL_I64,
+                                               .window = {2, 2, 2},
+                                               .selection.timed = true}},
+                                     {.conv = {.input.lengths = {1, 1, 6, 8, 16},
+                                               .weight.lengths = {1, 1, 3, 3, 3},
+                                               .selection.timed = true}}};
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        test_trial trial = trial_random(&problems[i], test_seed());
+        check_instance(&trial, NULL, (run_options){0});
+        trial_destroy(&trial);
+    }
+}
+
+START_TEST(linked_version_is_the_headers) {
+    char version[32];
+    snprintf(version, sizeof version, "%d.%d.%d", ORIEL_VERSION_MAJOR, ORIEL_VERSION_MINOR,
+             ORIEL_VERSION_PATCH);
+    ck_assert_str_eq(oriel_version(), version);
+}
+
+START_TEST(only_types_have_a_size_and_a_name) {
+    ck_assert_uint_eq(oriel_dtype_size(ORIEL_BF16), 2);
+    ck_assert_str_eq(oriel_dtype_name(ORIEL_BF16), "bf16");
+    ck_assert_uint_eq(oriel_dtype_size(ORIEL_DTYPE_DEFAULT), 0);
+    ck_assert_ptr_null(oriel_dtype_name(ORIEL_DTYPE_DEFAULT));
+}
+
+int main(void) {
+    return RUN_TESTS(
+        "planning", pooling_defaults_to_packed_f32_with_no_indices,
+        results_follow_a_channels_last_input, convolution_defaults_to_stride_one_and_one_group,
+        lengths_and_sizes_match_the_reference, pooling_workspace_never_exceeds_the_input,
+        instance_names_say_their_operation_and_are_unique,
+        ordinary_problems_never_get_the_naive_instance, timed_selection_gives_a_plan_that_works,
+        linked_version_is_the_headers, only_types_have_a_size_and_a_name);
+}

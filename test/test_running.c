@@ -1,0 +1,181 @@
+/* Running a plan: empty batches, shared buffers, streams, threads and repeats. */
+#include "reference/random.h"
+#include "support/run.h"
+#include "support/suite.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LANES = 4, REPEATS = 3 };
+
+/* A small window, and two that are large enough to be split between blocks. */
+static const test_problem PROBLEMS[] = {
+    {.conv = {.input.lengths = {1, 2, 6, 12, 32}, .weight.lengths = {2, 1, 3, 3, 3}, .groups = 2},
+     .has_bias = true},
+    {.conv = {.input.lengths = {1, 1, 32, 32, 32}, .weight.lengths = {1, 1, 31, 31, 30}}},
+    {.pool = {.op = ORIEL_POOL_AVG, .input.lengths = {1, 2, 40, 40, 40}, .window = {40, 40, 40}}}};
+
+START_TEST(empty_batch_succeeds_with_no_buffers) {
+    for (size_t i = 0; i < COUNT_OF(PROBLEMS); i++) {
+        test_problem problem = PROBLEMS[i];
+        problem.pool.input.lengths[0] = problem.conv.input.lengths[0] = 0;
+        oriel_plan *plan = problem_plan(&problem, NULL);
+        ck_assert_int_eq(oriel_plan_get_info(plan)->output.lengths[0], 0);
+        ck_assert_uint_eq(oriel_plan_get_info(plan)->output_bytes, 0);
+        expect_ok(oriel_run(plan, &(oriel_buffers){0}, NULL));
+        oriel_plan_destroy(plan);
+    }
+}
+
+START_TEST(one_channel_may_be_pooled_into_its_neighbour) {
+    float tensor[2][2][3] = {{{1, 3, 2}}, {{6, 5, 4}}};
+    const float expected[2][2][3] = {{{1, 3, 2}, {3, 3, 2}}, {{6, 5, 4}, {6, 5, 4}}};
+    const oriel_tensor channel = {.lengths = {2, 1, 3}, .strides = {6, 3, 1}};
+    oriel_plan *plan = problem_plan(&(test_problem){.pool = {.spatial_axes = 1,
+                                                             .input = channel,
+                                                             .output = channel,
+                                                             .window = {2},
+                                                             .stride = {1},
+                                                             .pad_after = {1}}},
+                                    NULL);
+    const device_buffer both = buffer_to_read(tensor, sizeof tensor, 0);
+    const oriel_buffers buffers = {.input = both.data, .output = (float *)both.data + 3};
+    expect_ok(oriel_run(plan, &buffers, NULL));
+    expect_ok(oriel_copy(tensor, both.data, sizeof tensor));
+    ck_assert_mem_eq(tensor, expected, sizeof tensor);
+    buffer_free(&both);
+    oriel_plan_destroy(plan);
+}
+
+/* ---- Concurrency ----------------------------------------------------------------------------- */
+
+/* One of several runs of a plan, with a stream and operands of its own. */
+typedef struct run_lane {
+    test_trial trial;
+    test_run run;
+    oriel_stream stream;
+    oriel_status status;
+} run_lane;
+
+/* Check's assertions belong to the main thread, so this only keeps the status. */
+static void *enqueue_repeats(void *argument) {
+    run_lane *lane = argument;
+    for (int i = 0; i < REPEATS && lane->status == ORIEL_OK; i++)
+        lane->status = oriel_run(lane->run.plan, &lane->run.buffers, lane->stream);
+    return NULL;
+}
+
+static void enqueue_from_one_thread(run_lane lanes[LANES]) {
+    for (int i = 0; i < LANES; i++)
+        enqueue_repeats(&lanes[i]);
+}
+
+static void enqueue_from_a_thread_each(run_lane lanes[LANES]) {
+    pthread_t threads[LANES];
+    for (int i = 0; i < LANES; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, enqueue_repeats, &lanes[i]), 0);
+    for (int i = 0; i < LANES; i++)
+        ck_assert_int_eq(pthread_join(threads[i], NULL), 0);
+}
+
+static void check_lanes(const test_problem *problem, void (*enqueue)(run_lane lanes[LANES])) {
+    oriel_plan *plan = problem_plan(problem, NULL);
+    run_lane lanes[LANES] = {0};
+    for (int i = 0; i < LANES; i++) {
+        lanes[i].trial = trial_random(problem, test_seed() + (uint64_t)i);
+        lanes[i].run = run_prepare(&lanes[i].trial, plan, (run_options){0});
+        expect_ok(oriel_stream_create(&lanes[i].stream));
+    }
+    enqueue(lanes);
+    for (int i = 0; i < LANES; i++) {
+        expect_ok(lanes[i].status);
+        expect_ok(oriel_synchronize(lanes[i].stream));
+        run_check(&lanes[i].run);
+        expect_ok(oriel_stream_destroy(lanes[i].stream));
+        run_destroy(&lanes[i].run);
+        trial_destroy(&lanes[i].trial);
+    }
+    oriel_plan_destroy(plan);
+}
+
+START_TEST(streams_may_run_different_weights_at_once) {
+    for (size_t i = 0; i < COUNT_OF(PROBLEMS); i++)
+        check_lanes(&PROBLEMS[i], enqueue_from_one_thread);
+}
+
+START_TEST(threads_may_share_a_plan) {
+    for (size_t i = 0; i < COUNT_OF(PROBLEMS); i++)
+        check_lanes(&PROBLEMS[i], enqueue_from_a_thread_each);
+}
+
+static void *fail_to_run(void *argument) {
+    *(oriel_status *)argument = oriel_run(NULL, &(oriel_buffers){0}, NULL);
+    return NULL;
+}
+
+START_TEST(each_thread_keeps_its_own_last_error) {
+    oriel_plan *plan = NULL;
+    ck_assert_int_eq(oriel_plan_pool(&(oriel_pool_desc){.spatial_axes = 9}, &plan), ORIEL_INVALID);
+    pthread_t thread;
+    oriel_status status = ORIEL_OK;
+    ck_assert_int_eq(pthread_create(&thread, NULL, fail_to_run, &status), 0);
+    ck_assert_int_eq(pthread_join(thread, NULL), 0);
+    ck_assert_int_eq(status, ORIEL_INVALID);
+    ck_assert_ptr_nonnull(strstr(oriel_last_error(), "spatial_axes is 9"));
+}
+
+/* ---- Repeats --------------------------------------------------------------------------------- */
+
+/* Reals, whose sum depends on the order they are added in. */
+static void fill_with_reals(host_tensor *tensor, ref_random *random) {
+    for (int64_t number = 0; number < ref_count(&tensor->shape); number++)
+        host_tensor_set(tensor, number, ref_random_real(random, -1, 1));
+}
+
+static void *run_and_download(const test_run *run) {
+    void *output = NULL;
+    expect_ok(oriel_run(run->plan, &run->buffers, NULL));
+    ck_assert(buffer_download(&run->memory[BUFFER_OUTPUT], &output));
+    return output;
+}
+
+static void check_repeats(const test_trial *trial, const char *instance) {
+    oriel_plan *plan = problem_plan(&trial->problem, instance);
+    const test_run run = run_prepare(trial, plan, (run_options){0});
+    void *first = run_and_download(&run);
+    for (int i = 0; i < REPEATS; i++) {
+        void *again = run_and_download(&run);
+        ck_assert_msg(memcmp(first, again, run.memory[BUFFER_OUTPUT].bytes) == 0,
+                      "%s gives different bits on repeat %d", instance, i + 1);
+        free(again);
+    }
+    run_check(&run);
+    free(first);
+    run_destroy(&run);
+    oriel_plan_destroy(plan);
+}
+
+START_TEST(repeats_are_bit_identical) {
+    ref_random random = {test_seed()};
+    for (size_t i = 0; i < COUNT_OF(PROBLEMS); i++) {
+        test_trial trial = trial_create(&PROBLEMS[i]);
+        fill_with_reals(&trial.input, &random);
+        fill_with_reals(&trial.weight, &random);
+        fill_with_reals(&trial.bias, &random);
+        trial_compute(&trial);
+
+        oriel_plan *plan = problem_plan(&PROBLEMS[i], NULL);
+        for (int number = 0; oriel_plan_candidate(plan, number); number++)
+            check_repeats(&trial, oriel_plan_candidate(plan, number));
+        oriel_plan_destroy(plan);
+        trial_destroy(&trial);
+    }
+}
+
+int main(void) {
+    return RUN_TESTS("running", empty_batch_succeeds_with_no_buffers,
+                     one_channel_may_be_pooled_into_its_neighbour,
+                     streams_may_run_different_weights_at_once, threads_may_share_a_plan,
+                     each_thread_keeps_its_own_last_error, repeats_are_bit_identical);
+}

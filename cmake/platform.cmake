@@ -1,0 +1,44 @@
+# Chooses ORIEL_PLATFORM and enables its compiler. Provides:
+#
+#   oriel::platform                       what C needs to include <oriel/grid/platform/hip.h>
+#   oriel_hip_sources(target files...)    adds .hip files to a target
+#
+# Each platform_*.cmake completes the target and calls oriel_compile_hip_as. CMake's own HIP language
+# is no use here: it fails on Debian 12, and needs CMake 3.28 for NVIDIA.
+
+include("${CMAKE_CURRENT_LIST_DIR}/detect.cmake")
+
+if(NOT ORIEL_PLATFORM)
+  oriel_default_platform(default_platform)
+  set(ORIEL_PLATFORM ${default_platform} CACHE STRING "amd, nvidia or cpu" FORCE)
+endif()
+if(NOT ORIEL_PLATFORM MATCHES "^(amd|nvidia|cpu)$")
+  message(FATAL_ERROR "ORIEL_PLATFORM is '${ORIEL_PLATFORM}', but must be amd, nvidia or cpu.")
+endif()
+if(ORIEL_SANITIZE AND NOT ORIEL_PLATFORM STREQUAL "cpu")
+  message(FATAL_ERROR "ORIEL_SANITIZE needs -DORIEL_PLATFORM=cpu.")
+endif()
+
+add_library(oriel_platform INTERFACE)
+add_library(oriel::platform ALIAS oriel_platform)
+string(TOUPPER "ORIEL_PLATFORM_${ORIEL_PLATFORM}" platform_macro)
+target_compile_definitions(oriel_platform INTERFACE ${platform_macro})
+target_include_directories(oriel_platform INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_link_libraries(oriel_platform INTERFACE m)
+
+function(oriel_compile_hip_as language)
+  set_target_properties(oriel_platform PROPERTIES
+    ORIEL_HIP_LANGUAGE ${language}
+    ORIEL_HIP_OPTIONS "${ARGN}")
+endfunction()
+
+function(oriel_hip_sources target)
+  get_target_property(language oriel_platform ORIEL_HIP_LANGUAGE)
+  get_target_property(options oriel_platform ORIEL_HIP_OPTIONS)
+  set_source_files_properties(${ARGN} PROPERTIES LANGUAGE ${language} COMPILE_OPTIONS "${options}")
+  target_sources(${target} PRIVATE ${ARGN})
+  target_link_libraries(${target} PRIVATE oriel::platform)
+endfunction()
+
+include("${CMAKE_CURRENT_LIST_DIR}/platform_${ORIEL_PLATFORM}.cmake")

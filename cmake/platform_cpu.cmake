@@ -1,0 +1,20 @@
+# The host's C++ compiler builds the kernels, and the emulator runs them.
+
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 11) # Debian's hipcc defaults to it, so the headers must not need more.
+
+find_package(Threads REQUIRED)
+target_link_libraries(oriel_platform INTERFACE Threads::Threads)
+
+# There are hundreds of instances, and a first build must be quick: -O1 rather than -O3. Kernels
+# view shared memory as several types, as GPU compilers let them.
+oriel_compile_hip_as(CXX "$<$<NOT:$<CONFIG:Debug>>:-O1>"
+  -fno-strict-aliasing -fno-exceptions -fno-rtti)
+
+if(ORIEL_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer "$<$<CONFIG:Release>:-g1>")
+  add_link_options(${sanitizers})
+endif()
+
+message(STATUS "Oriel: platform cpu, which emulates a GPU")

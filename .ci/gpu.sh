@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# The stages that compile for GPUs. None needs one, and each fails on a kernel that uses scratch.
+: "${work:?}" "${tools:?}" "${jobs:?}"
+
+nvidia_report=-Xptxas=-v
+amd_report=(-Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics)
+
+stage_nvidia() {
+    configure nvidia -DORIEL_PLATFORM=nvidia -DCMAKE_CUDA_ARCHITECTURES=90-real \
+        -DCMAKE_CUDA_FLAGS=$nvidia_report
+    expect_scratch_is_caught nvcc -x cu -arch=sm_90 $nvidia_report
+    cmake --build "$work/nvidia" --parallel "$jobs" 2>&1 | .ci/no_scratch.py
+    [[ -e /dev/nvidiactl ]] || expect_no_gpu "$work/nvidia"
+}
+
+stage_amd() {
+    configure amd -DORIEL_PLATFORM=amd -DGPU_TARGETS=gfx90a -DCMAKE_CXX_FLAGS="${amd_report[*]}"
+    expect_scratch_is_caught hipcc -x hip --offload-arch=gfx90a "${amd_report[@]}"
+    cmake --build "$work/amd" --parallel "$jobs" 2>&1 | .ci/no_scratch.py
+    [[ -e /dev/kfd ]] || expect_no_gpu "$work/amd"
+}
+
+stage_amd_current() {
+    compile_kernels gfx942 64
+    compile_kernels gfx1100 32
+}
+
+# Debian's hipcc predates these chips, so a new clang compiles the device code with its headers.
+compile_kernels() {
+    local target=$1 wave_size=$2
+    local compile=(clang++-22 -x hip -O3 --cuda-device-only "--offload-arch=$target"
+        --rocm-path=/usr "--rocm-device-lib-path=$tools/rocm/lib/amdgcn/bitcode"
+        "-D__AMDGCN_WAVEFRONT_SIZE=$wave_size" -fno-strict-aliasing -Wall -Wextra -Werror
+        "${amd_report[@]}")
+    echo "Compiling for $target"
+    expect_scratch_is_caught "${compile[@]}"
+    rm -rf "${work:?}/$target"
+    mkdir "$work/$target"
+    # A log for each file, or the compilers' reports would interleave.
+    local failed=0
+    # shellcheck disable=SC2016 # The inner shell expands them.
+    printf '%s\n' device/instances/*.hip test/test_platform.hip |
+        logs=$work/$target xargs -P "$jobs" -I {} \
+            bash -c '"$@" -Iinclude -c "$0" -o "$logs/${0##*/}.o" &>"$logs/${0##*/}.log"' \
+            {} "${compile[@]}" || failed=1
+    cat "$work/$target"/*.log | .ci/no_scratch.py
+    return $failed
+}
+
+# Proves that no_scratch.py understands this compiler's reports.
+expect_scratch_is_caught() {
+    local verdict
+    if verdict=$("$@" -Iinclude -c .ci/uses_scratch.hip -o "$work/uses_scratch.o" 2>&1 |
+        .ci/no_scratch.py 2>&1) || [[ $verdict != *"bytes of scratch"* ]]; then
+        printf '%s\nThe check missed a kernel that uses scratch.\n' "$verdict" >&2
+        return 1
+    fi
+}
+
+expect_no_gpu() {
+    local message status=0
+    message=$("$1/bin/pool3d_fwd" 1 2 1 2>&1 >/dev/null) || status=$?
+    echo "$message"
+    if [[ $status != 3 || $message != *"no GPU"* ]]; then
+        echo "With no GPU, pool3d_fwd must say so and exit 3. It exited $status." >&2
+        return 1
+    fi
+}

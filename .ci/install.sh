@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# What the other stages need. It assumes Debian 12, with nvcc and micromamba on the path.
+: "${tools:?}"
+
+source cmake/packages.sh
+
+stage_install() {
+    local package missing=()
+    for package in cmake ninja-build make gcc g++ git check libsubunit-dev \
+        hipcc libamdhip64-dev rocm-device-libs clang-22 lld-22 \
+        clang-format-22 clang-tidy-22 shellcheck python3-venv \
+        python3-numpy python3-scipy python3-nibabel mricron-data; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    install_packages "${missing[@]}"
+
+    if [[ ! -x $tools/python/bin/mypy ]]; then
+        /usr/bin/python3 -m venv "$tools/python"
+        "$tools/python/bin/pip" install --quiet ruff==0.17.8 mypy==2.5.0 numpy==2.4.6
+    fi
+
+    # Debian's device libraries are too old for gfx942 and gfx1100.
+    if [[ ! -d $tools/rocm/lib/amdgcn/bitcode ]]; then
+        micromamba create --quiet --yes --prefix "$tools/rocm" --channel conda-forge --no-deps \
+            rocm-device-libs=6.4.3
+    fi
+}

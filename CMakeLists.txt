@@ -45,11 +45,11 @@ if(BUILD_SHARED_LIBS)
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
 endif()
 
-if(ORIEL_BUILD_EXAMPLES AND EXISTS "${PROJECT_SOURCE_DIR}/example/CMakeLists.txt")
+if(ORIEL_BUILD_EXAMPLES)
   add_subdirectory(example)
 endif()
 
-if(ORIEL_BUILD_TESTS AND EXISTS "${PROJECT_SOURCE_DIR}/test/CMakeLists.txt")
+if(ORIEL_BUILD_TESTS)
   enable_testing()
   include(cmake/check.cmake)
   if(TARGET Check::check)

@@ -1,0 +1,209 @@
+#include "options.h"
+
+#include "arguments.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef enum option_id {
+    OPTION_SHAPE,
+    OPTION_INPUT,
+    OPTION_OUTPUT,
+    OPTION_DTYPE,
+    OPTION_LAYOUT,
+    OPTION_WINDOW,
+    OPTION_STRIDE,
+    OPTION_DILATION,
+    OPTION_PAD,
+    OPTION_PAD_AFTER,
+    OPTION_INSTANCE,
+    OPTION_LIST_INSTANCES,
+    OPTION_HELP,
+    OPTION_OP, /* Pooling's options start here, */
+    OPTION_CEIL,
+    OPTION_COUNT_PAD,
+    OPTION_INDICES,
+    OPTION_WEIGHT, /* and convolution's here. */
+    OPTION_BIAS,
+    OPTION_OUT_CHANNELS,
+    OPTION_GROUPS,
+    OPTION_BOUNDARY,
+    OPTION_ACTIVATION,
+    OPTION_COUNT
+} option_id;
+
+static const option_spec specs[OPTION_COUNT] = {
+    [OPTION_SHAPE] = {"shape", "LENGTHS", "Generate an input of this shape"},
+    [OPTION_INPUT] = {"input", "x.npy", "Read the input from a file"},
+    [OPTION_OUTPUT] = {"output", "y.npy", "Save the result in the computed type (bf16 as f32)"},
+    [OPTION_DTYPE] = {"dtype", "TYPE",
+                      "f32, f16, bf16, f64, u8, i8, u16 or i16 (default: the file's, else f32)"},
+    [OPTION_LAYOUT] = {"layout", "WHERE", "Channels first (default) or last, on the device only"},
+    [OPTION_WINDOW] = {"window", "SIZE", "Taps on each axis"},
+    [OPTION_STRIDE] = {"stride", "SIZE", "Default: the window for pooling, 1 for convolution"},
+    [OPTION_DILATION] = {"dilation", "SIZE", "Distance between taps (default 1)"},
+    [OPTION_PAD] = {"pad", "SIZE", "Padding on both sides (default 0)"},
+    [OPTION_PAD_AFTER] = {"pad-after", "SIZE", "Padding on the far side (default: as --pad)"},
+    [OPTION_INSTANCE] = {"instance", "NAME", "Run this instance"},
+    [OPTION_LIST_INSTANCES] = {"list-instances", NULL,
+                               "Print the instances that support the problem, and stop"},
+    [OPTION_HELP] = {"help", NULL, "Print this, and stop"},
+    [OPTION_OP] = {"op", "NAME", "max (default), min, avg or sum"},
+    [OPTION_CEIL] = {"ceil", NULL, "Round output lengths up"},
+    [OPTION_COUNT_PAD] = {"count-pad", NULL, "An average's divisor counts taps in the padding"},
+    [OPTION_INDICES] = {"indices", "i.npy", "Save where each max or min was found, as int64"},
+    [OPTION_WEIGHT] = {"weight", "w.npy", "K, C/groups and the window; or the bare window"},
+    [OPTION_BIAS] = {"bias", "b.npy", "One value for each output channel"},
+    [OPTION_OUT_CHANNELS] = {"out-channels", "K", "Default: the weight file's, else the input's"},
+    [OPTION_GROUPS] = {"groups", "G", "Default 1; the number of channels for depthwise"},
+    [OPTION_BOUNDARY] = {"boundary", "NAME", "The padding: zero (default), replicate or reflect"},
+    [OPTION_ACTIVATION] = {"activation", "NAME", "none (default), relu, leaky_relu, silu or gelu"},
+};
+
+typedef struct parser {
+    const program *self;
+    options *parsed;
+    int positionals;
+} parser;
+
+static bool take_positional(parser *state, const char *value, failure *why) {
+    static const char *const names[] = {"verify", "init", "time"};
+    static const char *const off_or_on[] = {"0", "1", NULL};
+    static const char *const init_methods[] = {"0", "1", "2", NULL};
+
+    const int position = state->positionals++;
+    if (position >= LENGTH_OF(names))
+        return REFUSE(why, "unexpected argument '%s' after verify, init and time", value);
+    int choice = 0;
+    if (!parse_choice(value, position == 1 ? init_methods : off_or_on, &choice, why))
+        return FAIL_IN(why, "%s", names[position]);
+    if (position == 0)
+        state->parsed->verify = choice;
+    else if (position == 1)
+        state->parsed->init = (init_method)choice;
+    else
+        state->parsed->time = choice;
+    return true;
+}
+
+static bool take_shape(const char *value, int axes, numbers *shape, failure *why) {
+    if (!parse_numbers(value, 0, shape, why))
+        return false;
+    if (shape->count != axes && shape->count != axes + 2)
+        return REFUSE(why, "'%s' has %d numbers; give N,C,%s or a bare %s", value, shape->count,
+                      spatial_axis_names(axes), spatial_axis_names(axes));
+    return true;
+}
+
+static bool take_choice(problem *given, option_id option, const char *value, failure *why) {
+    int choice = 0;
+    bool known = false;
+    if (option == OPTION_OP) {
+        known = parse_choice(value, pool_op_names, &choice, why);
+        given->op = (oriel_pool_op)choice;
+    } else if (option == OPTION_BOUNDARY) {
+        known = parse_choice(value, boundary_names, &choice, why);
+        given->boundary = (oriel_boundary)choice;
+    } else {
+        known = parse_choice(value, activation_names, &choice, why);
+        given->activation = (oriel_activation)choice;
+    }
+    return known;
+}
+
+static bool take_text(const char **field, const char *value) {
+    *field = value;
+    return true;
+}
+
+static bool take_flag(bool *field) {
+    *field = true;
+    return true;
+}
+
+static bool take_argument(void *context, int option, const char *value, failure *why) {
+    parser *state = context;
+    options *parsed = state->parsed;
+    problem *given = &parsed->given;
+    const int axes = state->self->spatial_axes;
+    if (option >= OPTION_OP && (option >= OPTION_WEIGHT) != state->self->convolution)
+        return REFUSE(why, "this option is for %s",
+                      state->self->convolution ? "pooling" : "convolution");
+
+    switch (option) {
+    case OPTION_SHAPE:
+        return take_shape(value, axes, &given->shape, why);
+    case OPTION_INPUT:
+        return take_text(&parsed->input_path, value);
+    case OPTION_OUTPUT:
+        return take_text(&parsed->output_path, value);
+    case OPTION_DTYPE:
+        return parse_dtype(value, &given->dtype, why);
+    case OPTION_LAYOUT:
+        return parse_layout(value, &given->layout, why);
+    case OPTION_WINDOW:
+        return parse_per_axis(value, 1, axes, &given->window, why);
+    case OPTION_STRIDE:
+        return parse_per_axis(value, 1, axes, &given->stride, why);
+    case OPTION_DILATION:
+        return parse_per_axis(value, 1, axes, &given->dilation, why);
+    case OPTION_PAD:
+        return parse_per_axis(value, 0, axes, &given->pad_before, why);
+    case OPTION_PAD_AFTER:
+        return parse_per_axis(value, 0, axes, &given->pad_after, why);
+    case OPTION_INSTANCE:
+        return take_text(&parsed->instance, value);
+    case OPTION_LIST_INSTANCES:
+        return take_flag(&parsed->list_instances);
+    case OPTION_HELP:
+        return take_flag(&parsed->help);
+    case OPTION_CEIL:
+        return take_flag(&given->ceil_mode);
+    case OPTION_COUNT_PAD:
+        return take_flag(&given->count_pad);
+    case OPTION_INDICES:
+        return take_text(&parsed->indices_path, value);
+    case OPTION_WEIGHT:
+        return take_text(&parsed->weight_path, value);
+    case OPTION_BIAS:
+        return take_text(&parsed->bias_path, value);
+    case OPTION_OUT_CHANNELS:
+        return parse_number(value, 1, &given->out_channels, why);
+    case OPTION_GROUPS:
+        return parse_number(value, 1, &given->groups, why);
+    case OPTION_OP:
+    case OPTION_BOUNDARY:
+    case OPTION_ACTIVATION:
+        return take_choice(given, (option_id)option, value, why);
+    default:
+        return take_positional(state, value, why);
+    }
+}
+
+bool options_parse(const program *self, int argc, char *const argv[], options *parsed,
+                   failure *why) {
+    *parsed = (options){.verify = true, .init = INIT_REALS, .given.convolution = self->convolution};
+    parser state = {.self = self, .parsed = parsed};
+    return arguments_parse(argc, argv, specs, OPTION_COUNT, take_argument, &state, why);
+}
+
+void options_print_help(const program *self) {
+    printf("Usage: %s [verify [init [time]]] [options]\n\n%s\n\n", self->name, self->summary);
+    puts("  verify               1: compare with the host reference (default); 0: do not\n"
+         "  init                 Generated data: 0 zeros, 1 small integers, 2 reals (default)\n"
+         "  time                 1: time the kernel; 0: do not (default)\n");
+    arguments_print_help(specs, OPTION_OP);
+    if (self->convolution)
+        arguments_print_help(specs + OPTION_WEIGHT, OPTION_COUNT - OPTION_WEIGHT);
+    else
+        arguments_print_help(specs + OPTION_OP, OPTION_WEIGHT - OPTION_OP);
+
+    const char *axes = spatial_axis_names(self->spatial_axes);
+    printf("\nShapes and files are N,C,%s, or a bare %s for one sample of one channel.\n"
+           "A SIZE is one number, or one for each of %s, joined by commas or by x.\n"
+           "The default window is %" PRId64 ". With no shape, input or window, the problem is\n"
+           "--shape %s --pad %" PRId64 ".\n\n"
+           "Exit status: 0 done, 1 wrong result, 2 bad usage or input, 3 device error.\n",
+           axes, axes, axes, self->default_window,
+           join(self->default_shape.values, self->default_shape.count).text, self->default_pad);
+}

@@ -1,0 +1,41 @@
+/* The command line that the four example programs share. */
+#ifndef EXAMPLE_OPTIONS_H
+#define EXAMPLE_OPTIONS_H
+
+#include "host_tensor.h"
+#include "problem.h"
+
+/* What tells one example from another. */
+typedef struct program {
+    const char *name;
+    const char *summary;
+    bool convolution;
+    int spatial_axes;
+    numbers default_shape;
+    int64_t default_window;
+    int64_t default_pad; /* Only when no shape, input or window is given. */
+} program;
+
+/* What the command line said. Zero is "not given"; the strings point into `argv`. */
+typedef struct options {
+    bool verify;
+    init_method init;
+    bool time;
+    bool help;
+    bool list_instances;
+    const char *instance;
+    const char *input_path;
+    const char *weight_path;
+    const char *bias_path;
+    const char *output_path;
+    const char *indices_path;
+    problem given; /* Its shape may be bare. */
+} options;
+
+/* Touches no file and no device. */
+bool options_parse(const program *self, int argc, char *const argv[], options *parsed,
+                   failure *why);
+
+void options_print_help(const program *self);
+
+#endif

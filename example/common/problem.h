@@ -1,0 +1,60 @@
+/* One pooling or convolution problem on packed tensors, as a command line or a table states it. */
+#ifndef EXAMPLE_PROBLEM_H
+#define EXAMPLE_PROBLEM_H
+
+#include "reference/reference.h"
+#include "text.h"
+
+/* As in the library's descriptors, zero means the default. */
+typedef struct problem {
+    bool convolution;
+    oriel_dtype dtype;
+    oriel_layout layout; /* Of the input, the weights and the results alike. */
+    numbers shape;       /* N, C, then the spatial axes. */
+    numbers window, stride, dilation, pad_before, pad_after;
+
+    oriel_pool_op op;
+    bool ceil_mode;
+    bool count_pad;
+    bool indices;
+
+    int64_t out_channels;
+    int64_t groups;
+    int64_t filter_channels; /* Default: the input's channels over the groups. */
+    oriel_boundary boundary;
+    oriel_activation activation;
+} problem;
+
+/* Indexed by the library's enums, and ended by NULL. */
+extern const char *const pool_op_names[];
+extern const char *const boundary_names[];
+extern const char *const activation_names[];
+
+bool parse_layout(const char *text, oriel_layout *layout, failure *why);
+
+/* "D,H,W", "H,W" or "W". */
+const char *spatial_axis_names(int axes);
+
+static inline int problem_axes(const problem *task) {
+    return task->shape.count - 2;
+}
+
+oriel_tensor problem_input(const problem *task);
+oriel_tensor problem_weight(const problem *task);
+
+/* `instance` may be NULL, for the library's own choice. */
+bool problem_plan(const problem *task, const char *instance, oriel_plan **plan, failure *why);
+
+/* Only for a problem that planning has accepted. */
+ref_problem problem_reference(const problem *task);
+
+/* The input values that one output depends on. */
+double problem_taps(const ref_problem *model);
+
+/* One for each tap of pooling; a multiply and an add for each tap of a convolution. */
+double problem_operations(const ref_problem *model);
+
+/* The least that a run must read and write. */
+size_t problem_bytes(const oriel_plan_info *info);
+
+#endif

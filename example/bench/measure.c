@@ -1,0 +1,118 @@
+#include "measure.h"
+
+#include "sample.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PLANS_TO_TIME = 16 };
+
+static bool time_planning(const problem *task, double *microseconds, failure *why) {
+    const double start = now_milliseconds();
+    for (int i = 0; i < PLANS_TO_TIME; i++) {
+        oriel_plan *plan = NULL;
+        if (!problem_plan(task, NULL, &plan, why))
+            return false;
+        oriel_plan_destroy(plan);
+    }
+    *microseconds = 1e3 * (now_milliseconds() - start) / PLANS_TO_TIME;
+    return true;
+}
+
+/* Single-channel and depthwise filters are no matrix product, so they get the f32 rate. */
+static double arithmetic_microseconds(const settings *asked, const ref_problem *model) {
+    if (!model->is_conv)
+        return 0;
+    const int64_t *weight = model->weight.lengths;
+    const bool dense = weight[1] > 1 || (model->groups == 1 && weight[0] > 1);
+    double tflops = asked->f32_tflops;
+    if (dense && model->input.dtype == ORIEL_F16)
+        tflops = asked->f16_tflops;
+    if (dense && model->input.dtype == ORIEL_BF16)
+        tflops = asked->bf16_tflops;
+    return problem_operations(model) / (tflops * 1e6);
+}
+
+static bool list_trials(const settings *asked, const oriel_plan *plan, row_result *result,
+                        failure *why) {
+    size_t candidates = 0;
+    while (oriel_plan_candidate(plan, (int)candidates))
+        candidates++;
+    result->trials = allocate(candidates, sizeof *result->trials, why);
+    if (!result->trials)
+        return false;
+
+    const char *choice = asked->instance ? asked->instance : oriel_plan_get_info(plan)->instance;
+    for (size_t i = 0; i < candidates; i++) {
+        const char *name = oriel_plan_candidate(plan, (int)i);
+        const bool chosen = spells(choice, strlen(choice), name);
+        const bool swept = asked->sweep && (asked->naive || strcmp(name, "naive") != 0);
+        if (!chosen && !swept)
+            continue;
+        trial *added = &result->trials[result->trial_count++];
+        added->chosen = chosen;
+        snprintf(added->instance, sizeof added->instance, "%s", name);
+    }
+    return true;
+}
+
+static bool run_trial(const settings *asked, stage *bench, const workload *row, const sample *spots,
+                      trial *attempt, failure *why) {
+    oriel_plan *plan = NULL;
+    double milliseconds = 0;
+    const bool measured =
+        problem_plan(&row->task, attempt->instance, &plan, why) &&
+        stage_set_plan(bench, plan, why) && run_once(&bench->work, why) &&
+        sample_check(spots, &bench->work.first, why) &&
+        (asked->once || time_plan(&bench->device, &bench->work, &milliseconds, why));
+    oriel_plan_destroy(plan);
+    attempt->time = 1e3 * milliseconds;
+    if (measured)
+        return true;
+
+    attempt->wrong = why->status == EXIT_WRONG_RESULT;
+    if (attempt->wrong)
+        fprintf(stderr, "oriel_bench: %s: %s: %s\n", row->name, attempt->instance, why->message);
+    return attempt->wrong || FAIL_IN(why, "%s", attempt->instance);
+}
+
+static int compare_trials(const void *left, const void *right) {
+    const trial *a = left;
+    const trial *b = right;
+    if (a->wrong != b->wrong)
+        return a->wrong - b->wrong;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+static bool run_trials(const settings *asked, stage *bench, const oriel_plan_info *info,
+                       row_result *result, failure *why) {
+    const ref_problem model = problem_reference(&result->row->task);
+    double copy_milliseconds = 0;
+    if (!asked->once && !stage_time_copy(bench, problem_bytes(info), &copy_milliseconds, why))
+        return false;
+    result->copy_time = 1e3 * copy_milliseconds;
+    result->arithmetic_time = arithmetic_microseconds(asked, &model);
+
+    if (!stage_set_row(bench, info, why))
+        return false;
+    sample spots;
+    sample_choose(&spots, &model, &bench->sources);
+    for (int i = 0; i < result->trial_count; i++)
+        if (!run_trial(asked, bench, result->row, &spots, &result->trials[i], why))
+            return false;
+    qsort(result->trials, (size_t)result->trial_count, sizeof *result->trials, compare_trials);
+    return true;
+}
+
+bool measure_row(const settings *asked, stage *bench, const workload *row, row_result *result,
+                 failure *why) {
+    *result = (row_result){.row = row};
+    oriel_plan *plan = NULL;
+    const bool measured = problem_plan(&row->task, NULL, &plan, why) &&
+                          time_planning(&row->task, &result->planning_time, why) &&
+                          list_trials(asked, plan, result, why) &&
+                          (result->trial_count == 0 ||
+                           run_trials(asked, bench, oriel_plan_get_info(plan), result, why));
+    oriel_plan_destroy(plan);
+    return measured || FAIL_IN(why, "%s", row->name);
+}

@@ -1,0 +1,24 @@
+/* A spot check of a large result: short spans of its memory, at both ends and at random places. */
+#ifndef BENCH_SAMPLE_H
+#define BENCH_SAMPLE_H
+
+#include "common/failure.h"
+#include "reference/reference.h"
+
+enum { MOST_SPANS = 32, LONGEST_SPAN = 64 };
+
+typedef struct sample {
+    ref_tensor output;
+    int span_count;
+    int span_length;
+    int64_t starts[MOST_SPANS];
+    ref_result wanted[MOST_SPANS][LONGEST_SPAN];
+} sample;
+
+/* Picks the spans and works out their values, once for all the instances of a row. */
+void sample_choose(sample *spots, const ref_problem *model, const ref_operands *sources);
+
+/* Fetches those spans from the device, and compares them. */
+bool sample_check(const sample *spots, const oriel_buffers *buffers, failure *why);
+
+#endif

@@ -1,0 +1,109 @@
+#include "stage.h"
+
+#include "common/verify.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A prime, so that no row, plane or sample of an input repeats the one before it. */
+enum { BLOCK_LENGTH = 1000003, BLOCK_SEED = 1 };
+
+static bool reserve(region *memory, size_t bytes, failure *why) {
+    if (bytes <= memory->bytes)
+        return true;
+    oriel_free(memory->start);
+    *memory = (region){0};
+    void *start = NULL;
+    if (!succeeded(oriel_malloc(&start, bytes), why))
+        return false;
+    *memory = (region){.start = start, .bytes = bytes};
+    return true;
+}
+
+/* Fills device memory with a host pattern, over and over. */
+static bool fill(void *buffer, size_t bytes, const void *pattern, size_t pattern_bytes,
+                 failure *why) {
+    const size_t first = pattern_bytes < bytes ? pattern_bytes : bytes;
+    return bytes == 0 || (succeeded(oriel_copy(buffer, pattern, first), why) &&
+                          device_repeat(buffer, first, bytes, why));
+}
+
+/* ---- The copy that sets the floor ------------------------------------------------------------ */
+
+typedef struct copy_work {
+    char *arena;
+    size_t bytes;
+    int copies;
+} copy_work;
+
+static oriel_status enqueue_copy(void *context, int call, oriel_stream stream) {
+    const copy_work *work = context;
+    char *from = work->arena + ((size_t)(call % work->copies) * 2 * work->bytes);
+    return oriel_copy_async(from + work->bytes, from, work->bytes, stream);
+}
+
+bool stage_time_copy(stage *bench, size_t bytes, double *milliseconds, failure *why) {
+    /* A copy of an odd length can be slower, which would flatter the score. */
+    copy_work work = {.bytes = pitch(bytes / 2), .copies = copies_to_rotate(&bench->device, bytes)};
+    if (!reserve(&bench->arena, (size_t)work.copies * 2 * work.bytes, why))
+        return false;
+    work.arena = bench->arena.start;
+    return time_calls(&bench->device, enqueue_copy, &work, work.copies, milliseconds, why);
+}
+
+/* ---- Rows ------------------------------------------------------------------------------------ */
+
+static double read_block(void *context, int64_t offset) {
+    const host_tensor *block = context;
+    return ref_load(block->form.dtype, block->data, offset % BLOCK_LENGTH);
+}
+
+bool stage_set_row(stage *bench, const oriel_plan_info *info, failure *why) {
+    const oriel_dtype dtype = info->output.dtype;
+    host_tensor *block = &bench->blocks[dtype];
+    const ref_tensor form = vector_form(dtype, BLOCK_LENGTH);
+    if (!block->data && !host_tensor_generate(block, &form, INIT_REALS, BLOCK_SEED, why))
+        return false;
+
+    const int copies = copies_to_rotate(&bench->device, problem_bytes(info));
+    const size_t inputs = (size_t)copies * pitch(info->input_bytes);
+    const size_t outputs = (size_t)copies * pitch(info->output_bytes);
+    const size_t indices = (size_t)copies * pitch(info->indices_bytes);
+    if (!reserve(&bench->arena, inputs + outputs + indices + info->weight_bytes, why))
+        return false;
+
+    char *input = bench->arena.start;
+    char *output = input + inputs;
+    char *weight = output + outputs + indices;
+    bench->work = (rotation){.copies = copies,
+                             .first = {.input = input,
+                                       .output = output,
+                                       .indices = indices ? output + outputs : NULL,
+                                       .weight = info->weight_bytes ? weight : NULL}};
+    const ref_source source = {.read = read_block, .context = block};
+    bench->sources = (ref_operands){.input = source, .weight = source};
+    return fill(input, inputs, block->data, host_tensor_bytes(block), why) &&
+           fill(weight, info->weight_bytes, block->data, host_tensor_bytes(block), why);
+}
+
+bool stage_set_plan(stage *bench, const oriel_plan *plan, failure *why) {
+    const oriel_plan_info *info = oriel_plan_get_info(plan);
+    if (!reserve(&bench->workspace, info->workspace_bytes, why))
+        return false;
+    oriel_buffers *first = &bench->work.first;
+    bench->work.plan = plan;
+    first->workspace = info->workspace_bytes ? bench->workspace.start : NULL;
+    first->workspace_bytes = info->workspace_bytes;
+
+    char poison[1 << 16];
+    memset(poison, poison_byte(info->output.dtype), sizeof poison);
+    return fill(first->output, info->output_bytes, poison, sizeof poison, why) &&
+           fill(first->indices, info->indices_bytes, poison, sizeof poison, why);
+}
+
+void stage_free(stage *bench) {
+    oriel_free(bench->arena.start);
+    oriel_free(bench->workspace.start);
+    for (int dtype = 0; dtype < LENGTH_OF(bench->blocks); dtype++)
+        free(bench->blocks[dtype].data);
+}

@@ -1,0 +1,37 @@
+/* The device memory of the benchmark, set for one row after another.
+ *
+ * Rows are large, so the host never holds a whole tensor. One block of random values is repeated
+ * on the device to make the input and the weights, and the reference reads that block. */
+#ifndef BENCH_STAGE_H
+#define BENCH_STAGE_H
+
+#include "common/host_tensor.h"
+#include "common/problem.h"
+#include "common/timing.h"
+
+typedef struct region {
+    char *start;
+    size_t bytes;
+} region;
+
+/* Zero it, then fill in `device`. */
+typedef struct stage {
+    oriel_device_info device;
+    region arena, workspace;           /* Both only ever grow. */
+    host_tensor blocks[ORIEL_I16 + 1]; /* By dtype, each made when first needed. */
+    rotation work;
+    ref_operands sources;
+} stage;
+
+/* The time of a device copy that reads and writes `bytes` in all. It overwrites the row. */
+bool stage_time_copy(stage *bench, size_t bytes, double *milliseconds, failure *why);
+
+/* Lays out a row's buffers, and fills its input and weights. */
+bool stage_set_row(stage *bench, const oriel_plan_info *info, failure *why);
+
+/* Makes `work` ready to run one instance of that row, with poison in its first results. */
+bool stage_set_plan(stage *bench, const oriel_plan *plan, failure *why);
+
+void stage_free(stage *bench);
+
+#endif

@@ -120,7 +120,6 @@ START_TEST(weight_must_have_the_channels_of_one_group) {
     REFUSE_CONV(desc.groups = 2, INVALID("weight.lengths[1] is 6", "3"));
 }
 
-/* NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): that is what is being tested. */
 START_TEST(unknown_enum_values_are_invalid) {
     REFUSE_POOL(desc.op = (oriel_pool_op)4, INVALID("op is 4"));
     REFUSE_POOL(desc.spatial_axes = 4, INVALID("spatial_axes is 4"));
@@ -129,7 +128,6 @@ START_TEST(unknown_enum_values_are_invalid) {
     REFUSE_CONV(desc.boundary = (oriel_boundary)3, INVALID("boundary is 3"));
     REFUSE_CONV(desc.activation = (oriel_activation)-1, INVALID("activation is -1"));
 }
-/* NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange) */
 
 START_TEST(fields_from_a_later_release_are_unsupported) {
     REFUSE_POOL(desc.reserved[15] = 7, UNSUPPORTED("reserved[15] is 7"));

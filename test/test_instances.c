@@ -13,7 +13,7 @@
 
 enum {
     RUNS_PER_INSTANCE = 3,
-    MOST_DRAWS = 500000 /* A draw that no owed instance supports costs only its planning. */
+    MOST_SWEEPS = 1000 /* A problem that no owed instance supports costs only its planning. */
 };
 
 static ref_random random_stream(int stream) {
@@ -71,8 +71,10 @@ static run_ledger list_instances(void) {
 }
 
 /* Aligned pointers and a workspace make sure that no other instance stands in. */
-static void run_owed_candidates(run_ledger *ledger, const test_problem *problem, uint64_t seed) {
-    oriel_plan *plan = problem_plan(problem, NULL);
+static void run_owed_candidates(run_ledger *ledger, const problem_family *family,
+                                ref_random *random) {
+    const test_problem problem = draw_problem(family, random);
+    oriel_plan *plan = problem_plan(&problem, NULL);
     test_trial trial = {0};
     const char *name = NULL;
     for (int number = 0; (name = oriel_plan_candidate(plan, number)) != NULL; number++) {
@@ -80,7 +82,7 @@ static void run_owed_candidates(run_ledger *ledger, const test_problem *problem,
         if (!entry)
             continue;
         if (!trial.expected)
-            trial = trial_random(problem, seed);
+            trial = trial_random(&problem, ref_random_bits(random));
         check_instance(&trial, name, (run_options){0});
         if (++entry->runs == ledger->runs_each)
             *entry = ledger->entries[--ledger->count];
@@ -93,10 +95,10 @@ START_TEST(every_instance_in_the_library_is_exercised) {
     run_ledger ledger = list_instances();
     ck_assert_int_gt(ledger.count, 0);
     ref_random random = random_stream(FAMILY_COUNT);
-    for (int draw = 0; ledger.count > 0 && draw < MOST_DRAWS; draw++) {
-        const test_problem problem = draw_problem(&FAMILIES[draw % FAMILY_COUNT], &random);
-        run_owed_candidates(&ledger, &problem, ref_random_bits(&random));
-    }
+    for (int sweep = 0; sweep < MOST_SWEEPS; sweep++)
+        for (int i = 0; i < FAMILY_COUNT; i++)
+            for (int round = 0; round < FAMILIES[i].rounds && ledger.count > 0; round++)
+                run_owed_candidates(&ledger, &FAMILIES[i], &random);
 
     int unreached = 0;
     for (int i = 0; i < ledger.count; i++) {

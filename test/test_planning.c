@@ -11,8 +11,10 @@ enum { DRAWS_PER_FAMILY = 100 };
 static void expect_tensor(const oriel_tensor *got, const oriel_tensor *want) {
     ck_assert_int_eq(got->dtype, want->dtype);
     ck_assert_int_eq(got->layout, want->layout);
-    ck_assert_mem_eq(got->lengths, want->lengths, sizeof got->lengths);
-    ck_assert_mem_eq(got->strides, want->strides, sizeof got->strides);
+    for (int axis = 0; axis < REF_RANK; axis++) {
+        ck_assert_int_eq(got->lengths[axis], want->lengths[axis]);
+        ck_assert_int_eq(got->strides[axis], want->strides[axis]);
+    }
 }
 
 START_TEST(pooling_defaults_to_packed_f32_with_no_indices) {

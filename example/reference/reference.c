@@ -189,7 +189,7 @@ static ref_result pool_output(const ref_problem *problem, const ref_operands *op
 
 static ref_result activate(const ref_problem *problem, ref_result sum) {
     const double x = sum.value;
-    double value = x;
+    double value = 0;
     double steepest = 1.13; /* The greatest slope of GELU; SiLU's is 1.10. */
     double roundings = 8;   /* Each of 1 + erf and 1 + exp is good to a few roundings of 1. */
     switch (problem->activation) {

@@ -172,12 +172,30 @@ static bool is_valid_and_quick(const test_problem *problem) {
            ref_count(&full.input) <= MOST_INPUTS && ref_span(&full.input) <= 2 * MOST_INPUTS;
 }
 
+/* Takes away what matters least. Merely drawing again would all but rule out large windows. */
+static bool shrink(ref_random *random, problem_sketch *sketch) {
+    const bool channels_last = sketch->layout == ORIEL_CHANNELS_LAST;
+    const int64_t groups = sketch->channels / sketch->group_inputs;
+    const int64_t spare_depth = sketch->lengths[DEPTH] - sketch->axes[DEPTH].window;
+    if (sketch->batch > 1)
+        sketch->batch /= 2;
+    else if (groups > (channels_last ? 16 : 1))
+        sketch->channels = groups / 2 * sketch->group_inputs;
+    else if (spare_depth > 0 && chance(random, 70))
+        sketch->lengths[DEPTH] -= (spare_depth + 1) / 2;
+    else
+        return false;
+    return true;
+}
+
 test_problem draw_problem(const problem_family *family, ref_random *random) {
+    problem_sketch sketch = draw_sketch(family, random);
     for (;;) {
-        const problem_sketch sketch = draw_sketch(family, random);
         const test_problem problem =
             sketch.is_conv ? describe_conv(random, &sketch) : describe_pool(random, &sketch);
         if (is_valid_and_quick(&problem))
             return problem;
+        if (!shrink(random, &sketch))
+            sketch = draw_sketch(family, random);
     }
 }

@@ -3,8 +3,6 @@
 #include "chance.h"
 #include "suite.h"
 
-enum { DEPTH, HEIGHT, WIDTH };
-
 /* ---- Parts ----------------------------------------------------------------------------------- */
 
 static int64_t extent(const ref_axis *axis) {
@@ -44,7 +42,7 @@ static void draw_tiled_lengths(ref_random *random, problem_sketch *sketch) {
         int64_t outputs = ref_random_int(random, 1, i == DEPTH ? 4 : 10);
         if (i == DEPTH && i == long_axis) {
             outputs = ref_random_int(random, 5, 50);
-        } else if (i != DEPTH && (i == long_axis || chance(random, 20))) {
+        } else if (i != DEPTH && (i == long_axis || chance(random, 35))) {
             outputs = PICK(random, 16, 32, 64, 128);
             outputs += ref_random_int(random, -1, 5);
         }

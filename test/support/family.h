@@ -6,6 +6,8 @@
 #include "problem.h"
 #include "reference/random.h"
 
+enum { DEPTH, HEIGHT, WIDTH };
+
 typedef enum tensor_arrangement {
     ARRANGE_PACKED,
     ARRANGE_CROPPED,  /* The layout's order, with gaps: a crop or a channel slice. */

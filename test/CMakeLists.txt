@@ -43,6 +43,6 @@ set_target_properties(test_c99 PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 oriel_warnings(test_c99)
 add_test(NAME c99 COMMAND test_c99)
 
-if(ORIEL_BUILD_EXAMPLES AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt")
+if(ORIEL_BUILD_EXAMPLES)
   add_subdirectory(cli)
 endif()

@@ -89,6 +89,10 @@ ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b) {
     return static_cast<uint32_t>(static_cast<uint64_t>(a) * b >> 32);
 }
 
+ORIEL_DEVICE float reciprocal(float x) {
+    return __builtin_amdgcn_rcpf(x);
+}
+
 ORIEL_DEVICE float max_or_nan(float a, float b) {
 #if (defined(__gfx950__) || defined(__GFX12__)) && __has_builtin(__builtin_elementwise_maximum)
     return __builtin_elementwise_maximum(a, b); // One instruction on these.

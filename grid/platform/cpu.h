@@ -72,6 +72,10 @@ ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b) {
     return static_cast<uint32_t>(static_cast<uint64_t>(a) * b >> 32);
 }
 
+ORIEL_DEVICE float reciprocal(float x) {
+    return 1 / x;
+}
+
 ORIEL_DEVICE float max_or_nan(float a, float b) {
     return a > b || a != a ? a : b;
 }

@@ -108,6 +108,12 @@ ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b) {
     return __umulhi(a, b);
 }
 
+ORIEL_DEVICE float reciprocal(float x) {
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    return inverse;
+}
+
 ORIEL_DEVICE float max_or_nan(float a, float b) {
 #ifdef ORIEL_HAS_SM80
     float greater;

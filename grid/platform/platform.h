@@ -64,6 +64,9 @@ ORIEL_DEVICE float float_of(uint32_t bits);
 // The upper half of the 64-bit product.
 ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b);
 
+// 1 / x to within 2 units in the last place. Results too small to be normal may be 0.
+ORIEL_DEVICE float reciprocal(float x);
+
 // The greater value, or a NaN if either is one. Of two zeros it may give either.
 ORIEL_DEVICE float max_or_nan(float a, float b);
 ORIEL_DEVICE double max_or_nan(double a, double b) {

@@ -185,6 +185,9 @@ ORIEL_API const oriel_plan_info *oriel_plan_get_info(const oriel_plan *plan);
 /* The name of each instance that supports the plan's problem, counting from 0; then NULL. */
 ORIEL_API const char *oriel_plan_candidate(const oriel_plan *plan, int number);
 
+/* Likewise for every instance in the library. Each operation and type has one called "naive". */
+ORIEL_API const char *oriel_instance_name(int number);
+
 /* ---- Running --------------------------------------------------------------------------------- */
 
 /* A hipStream_t or cudaStream_t. NULL is the default stream. */

@@ -1,0 +1,100 @@
+/* Internal. Planning and running, shared by the library and by the device headers. */
+#ifndef ORIEL_DEVICE_INTERNAL_PLAN_H
+#define ORIEL_DEVICE_INTERNAL_PLAN_H
+
+#include <oriel/device/internal/buffers.h>
+#include <oriel/device/internal/instance.h>
+
+struct oriel_plan {
+    oriel_description description;
+    oriel_instance_list instances;
+    const oriel_instance *choice;
+    const oriel_instance *unaligned_choice; /* for pointers aligned only to their element */
+};
+
+static inline oriel_status oriel_explain_runtime(oriel_reason *why, const char *what, int error) {
+    if (error == 0)
+        return ORIEL_OK;
+    return oriel_explain(why, oriel_runtime_status(error), "%s: %s", what,
+                         oriel_runtime_message(error));
+}
+
+/* Makes `instance`, which supports the problem, the plan's choice. */
+static inline void oriel_plan_adopt(oriel_plan *plan, const oriel_instance *instance) {
+    const oriel_problem *problem = &plan->description.problem;
+    oriel_problem unaligned = *problem;
+    unaligned.aligned = false;
+    plan->choice = instance;
+    plan->unaligned_choice =
+        instance->refusal(&unaligned) ? oriel_select(plan->instances, &unaligned) : instance;
+
+    oriel_plan_info *info = &plan->description.info;
+    info->instance = instance->name;
+    info->workspace_bytes =
+        (size_t)oriel_max((int64_t)instance->workspace_bytes(problem),
+                          (int64_t)plan->unaligned_choice->workspace_bytes(&unaligned));
+}
+
+/* Completes a plan whose description is filled in. */
+static inline oriel_status oriel_plan_choose(oriel_plan *plan, oriel_instance_list instances,
+                                             const oriel_selection *selection, oriel_reason *why) {
+    ORIEL_TRY(
+        oriel_check_reserved("selection", selection->reserved, sizeof selection->reserved, why));
+    oriel_problem *problem = &plan->description.problem;
+    const oriel_instance *forced = NULL;
+    if (selection->instance) {
+        forced = oriel_find_instance(instances, selection->instance);
+        if (!forced)
+            return oriel_explain(why, ORIEL_INVALID,
+                                 "selection.instance is \"%.100s\", but this operation has no "
+                                 "instance of that name for %s",
+                                 selection->instance, oriel_facts_of(problem->dtype).name);
+    }
+    ORIEL_TRY(oriel_explain_runtime(why, "cannot use a GPU", oriel_query_device(&problem->device)));
+    problem->aligned = true;
+    problem->samples = oriel_max(problem->samples, 1); /* an empty batch is never launched */
+    plan->instances = instances;
+
+    const char *refusal = forced ? forced->refusal(problem) : NULL;
+    if (refusal)
+        return oriel_explain(why, ORIEL_UNSUPPORTED, "selection.instance is \"%s\", which needs %s",
+                             forced->name, refusal);
+    oriel_plan_adopt(plan, forced ? forced : oriel_select(instances, problem));
+    return ORIEL_OK;
+}
+
+/* Instance `number` of those that support the plan's problem, or NULL. */
+static inline const oriel_instance *oriel_plan_supporter(const oriel_plan *plan, int number) {
+    for (int i = 0; i < plan->instances.count; i++) {
+        const oriel_instance *instance = &plan->instances.items[i];
+        if (!instance->refusal(&plan->description.problem) && number-- == 0)
+            return instance;
+    }
+    return NULL;
+}
+
+static inline oriel_status oriel_plan_launch(const oriel_plan *plan, const oriel_buffers *buffers,
+                                             const void *functor, oriel_stream stream,
+                                             oriel_reason *why) {
+    if (!plan || !buffers)
+        return oriel_explain(why, ORIEL_INVALID, "%s is NULL", plan ? "buffers" : "plan");
+    ORIEL_TRY(oriel_check_reserved("buffers", buffers->reserved, sizeof buffers->reserved, why));
+    if (plan->description.info.output_bytes == 0)
+        return ORIEL_OK;
+    ORIEL_TRY(oriel_check_buffers(&plan->description, buffers, why));
+
+    oriel_problem problem = plan->description.problem;
+    int device;
+    ORIEL_TRY(oriel_explain_runtime(why, "cannot use a GPU", oriel_current_device(&device)));
+    if (device != problem.device.device)
+        return oriel_explain(why, ORIEL_INVALID,
+                             "the plan is for device %d, but the current device is %d",
+                             problem.device.device, device);
+
+    problem.aligned = oriel_buffers_are_aligned(buffers);
+    const oriel_instance *instance = problem.aligned ? plan->choice : plan->unaligned_choice;
+    const oriel_call call = {&problem, buffers, functor, stream};
+    return oriel_explain_runtime(why, instance->name, instance->launch(&call));
+}
+
+#endif

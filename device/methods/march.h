@@ -1,0 +1,130 @@
+// Internal. The host side of march.h: which problems a tile fits, and how long a run is.
+#ifndef ORIEL_DEVICE_METHODS_MARCH_H
+#define ORIEL_DEVICE_METHODS_MARCH_H
+
+#include <oriel/device/methods/method.h>
+#include <oriel/grid/march.h>
+
+namespace oriel {
+namespace internal {
+
+// What a staged block may use. Four such blocks fit on a compute unit of an A100 or later.
+constexpr int march_shared_bytes = 40 * 1024;
+
+inline bool has_window(const oriel_axis &axis, int window, int stride) {
+    return axis.window == window && axis.stride == stride && axis.dilation == 1;
+}
+
+template <class Tile, class T>
+struct March {
+    static void label(Label &name) {
+        name.add("_k", Tile::window).add("s", Tile::stride);
+        if (Tile::pack > 1)
+            name.add("p", Tile::pad);
+        name.add(Tile::depth == 1 ? "_2d" : "").add("_", Tile::rows).add("x", Tile::columns);
+        if (Tile::pack > 1)
+            name.add("_pack", Tile::pack);
+        if (Tile::channels > 0)
+            name.add("_last", Tile::channels);
+        name.add(Tile::staged ? "_staged" : "");
+    }
+
+    static int64_t staged_bytes(const oriel_problem &p) {
+        return (oriel_in_volume(&p) + oriel_out_volume(&p)) * int64_t(sizeof(T));
+    }
+
+    static const char *refuse_layout(const oriel_problem &p) {
+        const bool has_columns = p.axis[ORIEL_W].out > 1;
+        if (Tile::channels > 0) {
+            const int channels = Patch<Tile>::channels;
+            const bool fits = oriel_channels_pack(&p, &p.input, channels) &&
+                              oriel_channels_pack(&p, &p.output, channels) &&
+                              (!oriel_has_indices(&p) || p.indices.channel == 1) &&
+                              p.in_channels == p.out_channels;
+            return fits ? nullptr : "channels last, in whole aligned packs";
+        }
+        if (!oriel_rows_pack(&p, Tile::pack) || (has_columns && p.output.axis[ORIEL_W] != 1) ||
+            (has_columns && oriel_has_indices(&p) && p.indices.axis[ORIEL_W] != 1))
+            return "contiguous rows, in whole aligned packs";
+        if (Tile::pack > 1 && p.axis[ORIEL_W].pad_before != Tile::pad)
+            return "the padding along W that its name gives";
+        if (Tile::staged && (!oriel_is_packed(&p) || p.in_channels != p.out_channels ||
+                             staged_bytes(p) > march_shared_bytes))
+            return "packed tensors whose volumes fit in shared memory";
+        return nullptr;
+    }
+
+    static int64_t patches(const oriel_problem &p, int64_t run) {
+        return count_boxes(p, {int(run), Tile::rows, Tile::columns}, Tile::channels);
+    }
+
+    // A run reads the planes at its ends twice, so longer is better until too few threads are left.
+    static int run_length(const oriel_problem &p, int64_t wanted) {
+        const int64_t depth = p.axis[ORIEL_D].out;
+        const int64_t enough = int64_t(p.device.compute_units) * KNOB(1, 512);
+        int64_t run = oriel_min(KNOB(0, wanted), depth);
+        while (run > 1 && patches(p, run) < enough)
+            run = (run + 1) / 2;
+        while (run < depth && patches(p, run) > most_threads)
+            run *= 2;
+        return int(oriel_even_part(depth, run));
+    }
+
+    static const char *refuse_size(const oriel_problem &p) {
+        const int64_t run = Tile::staged ? 1 : p.axis[ORIEL_D].out;
+        return patches(p, run) > most_threads ? "under 2^31 threads" : nullptr;
+    }
+
+    // Staging pays where a wave's loads would scatter over many short rows, and costs elsewhere.
+    static bool suits(const oriel_problem &p) {
+        return !Tile::staged || p.axis[ORIEL_W].in * int64_t(sizeof(T)) < 128;
+    }
+
+    struct Layout {
+        MarchGrid grid;
+        int64_t blocks;
+        int threads, shared_bytes;
+    };
+
+    // The most volumes that one block's patches lie in.
+    static int block_volumes(const oriel_problem &p, int run) {
+        const int64_t each = patches(p, run) / oriel_out_volumes(&p);
+        if (!Tile::staged)
+            return int(oriel_ceil_div(Tile::threads - 1, each) + 1);
+        return int(oriel_max(
+            oriel_min(KNOB(2, Tile::threads) / each, march_shared_bytes / staged_bytes(p)), 1));
+    }
+
+    // The kernel itself uses the first `own_bytes` of shared memory.
+    static Layout lay_out(const oriel_problem &p, int run, int own_bytes) {
+        Layout layout = {};
+        MarchGrid &grid = layout.grid;
+        grid.patches = number_boxes(p, {run, Tile::rows, Tile::columns}, Tile::channels);
+        layout.threads = Tile::threads;
+        layout.blocks = oriel_ceil_div(grid.patches.count, Tile::threads);
+        layout.shared_bytes = own_bytes;
+        if (!Tile::staged)
+            return layout;
+
+        grid.volumes = int(oriel_out_volumes(&p));
+        grid.volume_patches = divider(grid.patches.count / grid.volumes);
+        grid.block_volumes = block_volumes(p, run);
+        grid.in_volume = int(oriel_in_volume(&p));
+        grid.out_volume = int(oriel_out_volume(&p));
+        grid.input_buffer = int(oriel_round_up(own_bytes, ORIEL_PACK_BYTES));
+        grid.output_buffer =
+            grid.input_buffer + flat_copy_bytes<T>(grid.block_volumes * grid.in_volume);
+        layout.shared_bytes =
+            grid.output_buffer + flat_copy_bytes<T>(grid.block_volumes * grid.out_volume);
+        const int64_t busy =
+            oriel_even_part(grid.block_volumes * grid.volume_patches.value(), Tile::threads);
+        layout.threads = int(oriel_round_up(busy, p.device.wave_size));
+        layout.blocks = oriel_ceil_div(grid.volumes, grid.block_volumes);
+        return layout;
+    }
+};
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -1,0 +1,51 @@
+// Internal. The host side of gridwise_pool_march.h.
+#ifndef ORIEL_DEVICE_METHODS_POOL_MARCH_H
+#define ORIEL_DEVICE_METHODS_POOL_MARCH_H
+
+#include <oriel/device/methods/march.h>
+#include <oriel/grid/gridwise_pool_march.h>
+
+namespace oriel {
+namespace internal {
+
+template <class Tile, class T, class Reducer>
+struct PoolMarchMethod : WithoutWorkspace {
+    typedef March<Tile, T> Walk;
+
+    static void label(Label &name) { Walk::label(name.start<T, Reducer>("pool_march")); }
+
+    static const char *refusal(const oriel_problem *p) {
+        const oriel_axis &depth = p->axis[ORIEL_D];
+        if (!has_window(p->axis[ORIEL_H], Tile::window, Tile::stride) ||
+            !has_window(p->axis[ORIEL_W], Tile::window, Tile::stride) || depth.dilation > 1 ||
+            depth.window > Tile::depth || depth.stride > depth.window)
+            return "the window and stride that its name gives, and no more along D";
+        if (const char *reason = refuse_huge(*p))
+            return reason;
+        if (const char *reason = Walk::refuse_layout(*p))
+            return reason;
+        for (const oriel_axis &axis : p->axis)
+            if (oriel_has_indices(p) && (axis.pad_before >= axis.window ||
+                                         (axis.out - 1) * axis.stride >= axis.in + axis.pad_before))
+                return "a tap inside the input in every window";
+        return Walk::refuse_size(*p);
+    }
+
+    static bool suits(const oriel_problem *p) { return Walk::suits(*p); }
+
+    static int launch(const oriel_call *call) {
+        const oriel_problem &p = *call->problem;
+        const int64_t overlap = p.axis[ORIEL_D].window - p.axis[ORIEL_D].stride;
+        const int run = Walk::run_length(p, Tile::staged ? 8 : overlap == 0 ? 1 : 16 * overlap);
+        const typename Walk::Layout layout = Walk::lay_out(p, run, 0);
+        MarchParams<Pooling<T, Reducer>> params = {{}, layout.grid};
+        lower(*call, params.op);
+        return launch_flat(pool_march<Tile, T, Reducer>, layout.blocks, layout.threads,
+                           layout.shared_bytes, *call, params);
+    }
+};
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -1,0 +1,73 @@
+// Epilogues: what a convolution does to each result, after the bias and before it is rounded. An
+// epilogue is a small struct, passed to the kernel by value, with one member (`Real` is double for
+// f64, else float):
+//
+//     Real operator()(Real x) const;
+//
+// That contract is public, as are the names outside `internal`.
+#ifndef ORIEL_GRID_EPILOGUES_H
+#define ORIEL_GRID_EPILOGUES_H
+
+#include <oriel/grid/element.h>
+#include <oriel/oriel.h>
+
+namespace oriel {
+
+// The activation that the descriptor names.
+template <class Real = float>
+struct Activation {
+    oriel_activation kind;
+    Real leaky_slope;
+};
+
+namespace internal {
+
+ORIEL_DEVICE float silu(float x) {
+    return x * reciprocal(1 + expf(-x));
+}
+ORIEL_DEVICE double silu(double x) {
+    return x / (1 + exp(-x));
+}
+
+ORIEL_DEVICE float gelu(float x) {
+    return 0.5F * x * (1 + erff(x * 0.70710678F));
+}
+ORIEL_DEVICE double gelu(double x) {
+    return 0.5 * x * (1 + erf(x * 0.70710678118654752));
+}
+
+template <int COUNT, class Epilogue, class Real>
+ORIEL_DEVICE void apply(const Epilogue &epilogue, Real *values) {
+    ORIEL_UNROLL
+    for (int i = 0; i < COUNT; i++)
+        values[i] = epilogue(values[i]);
+}
+
+// Branches once for all the values, so that no activation costs nothing.
+template <int COUNT, class Real>
+ORIEL_DEVICE void apply(const Activation<Real> &activation, Real *values) {
+    if (activation.kind == ORIEL_ACTIVATION_NONE)
+        return;
+    if (activation.kind == ORIEL_ACTIVATION_RELU) {
+        ORIEL_UNROLL
+        for (int i = 0; i < COUNT; i++)
+            values[i] = max_or_nan(values[i], Real(0));
+    } else if (activation.kind == ORIEL_ACTIVATION_LEAKY_RELU) {
+        ORIEL_UNROLL
+        for (int i = 0; i < COUNT; i++)
+            values[i] *= values[i] < 0 ? activation.leaky_slope : 1;
+    } else if (activation.kind == ORIEL_ACTIVATION_SILU) {
+        ORIEL_UNROLL
+        for (int i = 0; i < COUNT; i++)
+            values[i] = silu(values[i]);
+    } else {
+        ORIEL_UNROLL
+        for (int i = 0; i < COUNT; i++)
+            values[i] = gelu(values[i]);
+    }
+}
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -36,11 +36,12 @@ foreach(program pool3d_fwd maxpool2d_fwd conv3d_fwd conv2d_fwd)
   oriel_example_settings(${program})
 endforeach()
 
-# Each of these defines `solve`, so a program links only one.
+# Each of these defines `solve`, so a program links only one, and declares it itself.
 foreach(operation conv3d conv2d maxpool2d)
   add_library(oriel_solve_${operation} STATIC solve/${operation}.c)
   target_link_libraries(oriel_solve_${operation} PUBLIC oriel::oriel)
   oriel_example_settings(oriel_solve_${operation})
+  target_compile_options(oriel_solve_${operation} PRIVATE -Wno-missing-prototypes)
 endforeach()
 
 add_subdirectory(bench)

@@ -18,7 +18,7 @@ typedef struct benchmark {
 static bool validate(const table *workloads, failure *why) {
     for (int i = 0; i < workloads->count; i++) {
         oriel_plan *plan = NULL;
-        if (!problem_plan(&workloads->rows[i].task, NULL, &plan, why) &&
+        if (!problem_make_plan(&workloads->rows[i].task, NULL, &plan, why) &&
             why->status == EXIT_BAD_INPUT)
             return FAIL_IN(why, "%s", workloads->rows[i].name);
         oriel_plan_destroy(plan);

@@ -11,7 +11,7 @@ static bool time_planning(const problem *task, double *microseconds, failure *wh
     const double start = now_milliseconds();
     for (int i = 0; i < PLANS_TO_TIME; i++) {
         oriel_plan *plan = NULL;
-        if (!problem_plan(task, NULL, &plan, why))
+        if (!problem_make_plan(task, NULL, &plan, why))
             return false;
         oriel_plan_destroy(plan);
     }
@@ -61,7 +61,7 @@ static bool run_trial(const settings *asked, stage *bench, const workload *row, 
     oriel_plan *plan = NULL;
     double milliseconds = 0;
     const bool measured =
-        problem_plan(&row->task, attempt->instance, &plan, why) &&
+        problem_make_plan(&row->task, attempt->instance, &plan, why) &&
         stage_set_plan(bench, plan, why) && run_once(&bench->work, why) &&
         sample_check(spots, &bench->work.first, why) &&
         (asked->once || time_plan(&bench->device, &bench->work, &milliseconds, why));
@@ -86,7 +86,7 @@ static int compare_trials(const void *left, const void *right) {
 
 static bool run_trials(const settings *asked, stage *bench, const oriel_plan_info *info,
                        row_result *result, failure *why) {
-    const ref_problem model = problem_reference(&result->row->task);
+    const ref_problem model = problem_model(&result->row->task);
     double copy_milliseconds = 0;
     if (!asked->once && !stage_time_copy(bench, problem_bytes(info), &copy_milliseconds, why))
         return false;
@@ -108,7 +108,7 @@ bool measure_row(const settings *asked, stage *bench, const workload *row, row_r
                  failure *why) {
     *result = (row_result){.row = row};
     oriel_plan *plan = NULL;
-    const bool measured = problem_plan(&row->task, NULL, &plan, why) &&
+    const bool measured = problem_make_plan(&row->task, NULL, &plan, why) &&
                           time_planning(&row->task, &result->planning_time, why) &&
                           list_trials(asked, plan, result, why) &&
                           (result->trial_count == 0 ||

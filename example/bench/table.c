@@ -96,7 +96,9 @@ static bool append(table *workloads, const workload *row, failure *why) {
 
 static bool parse_line(char *line, table *workloads, failure *why) {
     static const char blanks[] = " \t\r\n";
-    line[strcspn(line, "#")] = '\0';
+    char *comment = strchr(line, '#');
+    if (comment)
+        *comment = '\0';
     const char *cells[COLUMN_COUNT];
     int count = 0;
     char *rest = NULL;

@@ -42,17 +42,18 @@ static const char *spelt_instance(const oriel_plan *plan, const char *name) {
 static bool plan_problem(example *run, failure *why) {
     const problem *task = &run->loaded.task;
     const char *instance = run->asked.instance;
-    if (!problem_plan(task, instance, &run->plan, why)) {
+    if (!problem_make_plan(task, instance, &run->plan, why)) {
         oriel_plan *any = NULL;
         failure ignored;
-        const bool respelt = instance && problem_plan(task, NULL, &any, &ignored) &&
-                             problem_plan(task, spelt_instance(any, instance), &run->plan, why);
+        const bool respelt =
+            instance && problem_make_plan(task, NULL, &any, &ignored) &&
+            problem_make_plan(task, spelt_instance(any, instance), &run->plan, why);
         oriel_plan_destroy(any);
         if (!respelt)
             return false;
     }
     run->info = oriel_plan_get_info(run->plan);
-    run->model = problem_reference(task);
+    run->model = problem_model(task);
 
     /* A bare input gives a bare output, unless that has several channels. */
     const int dropped = run->loaded.bare && run->info->output.lengths[1] == 1 ? 2 : 0;

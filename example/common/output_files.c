@@ -66,7 +66,6 @@ static int resolve(const char *path, destination *to) {
 
 static bool resolve_all(const output_file *files, int count, destination *to, failure *why) {
     for (int i = 0; i < count; i++) {
-        to[i] = (destination){0};
         if (!files[i].path)
             continue;
         const int error = resolve(files[i].path, &to[i]);
@@ -80,7 +79,7 @@ static bool resolve_all(const output_file *files, int count, destination *to, fa
 }
 
 bool output_files_check(const output_file *files, int count, failure *why) {
-    destination to[MAX_OUTPUT_FILES];
+    destination to[MAX_OUTPUT_FILES] = {0};
     return resolve_all(files, count, to, why);
 }
 
@@ -136,17 +135,17 @@ static bool write_draft(const output_file *file, const destination *to, char *dr
 
 /* Renames draft `i` and those after it. If a later one fails, what this one replaced is put back
  * from a hard link. */
-static bool publish(const destination *to, int i, int count, failure *why) {
-    if (i == count)
+static bool publish(const destination to[MAX_OUTPUT_FILES], int i, failure *why) {
+    if (i == MAX_OUTPUT_FILES)
         return true;
     if (!drafts[i][0])
-        return publish(to, i + 1, count, why);
+        return publish(to, i + 1, why);
 
     char backup[DRAFT_NAME_BYTES + 1];
     snprintf(backup, sizeof backup, "%.*s~", DRAFT_NAME_BYTES - 1, drafts[i]);
     const bool backed_up = to[i].exists && link(to[i].path, backup) == 0;
     const bool renamed = rename(drafts[i], to[i].path) == 0 || unwritable(to[i].path, errno, why);
-    const bool published = renamed && publish(to, i + 1, count, why);
+    const bool published = renamed && publish(to, i + 1, why);
     if (renamed && !published && !to[i].exists)
         unlink(to[i].path);
     if (backed_up && renamed && !published)
@@ -157,12 +156,12 @@ static bool publish(const destination *to, int i, int count, failure *why) {
 }
 
 bool output_files_write(const output_file *files, int count, failure *why) {
-    destination to[MAX_OUTPUT_FILES];
+    destination to[MAX_OUTPUT_FILES] = {0};
     bool written = resolve_all(files, count, to, why);
     guard_drafts_against_signals();
     for (int i = 0; written && i < count; i++)
         written = !files[i].path || write_draft(&files[i], &to[i], drafts[i], why);
-    written = written && publish(to, 0, count, why);
+    written = written && publish(to, 0, why);
     remove_drafts();
     return written;
 }

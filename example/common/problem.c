@@ -75,7 +75,7 @@ static oriel_conv_desc conv_desc(const problem *task, const char *instance) {
     return desc;
 }
 
-bool problem_plan(const problem *task, const char *instance, oriel_plan **plan, failure *why) {
+bool problem_make_plan(const problem *task, const char *instance, oriel_plan **plan, failure *why) {
     if (task->convolution) {
         const oriel_conv_desc desc = conv_desc(task, instance);
         return succeeded(oriel_plan_conv(&desc, plan), why);
@@ -84,7 +84,7 @@ bool problem_plan(const problem *task, const char *instance, oriel_plan **plan, 
     return succeeded(oriel_plan_pool(&desc, plan), why);
 }
 
-ref_problem problem_reference(const problem *task) {
+ref_problem problem_model(const problem *task) {
     if (task->convolution) {
         const oriel_conv_desc desc = conv_desc(task, NULL);
         return ref_conv_problem(&desc);

@@ -43,10 +43,10 @@ oriel_tensor problem_input(const problem *task);
 oriel_tensor problem_weight(const problem *task);
 
 /* `instance` may be NULL, for the library's own choice. */
-bool problem_plan(const problem *task, const char *instance, oriel_plan **plan, failure *why);
+bool problem_make_plan(const problem *task, const char *instance, oriel_plan **plan, failure *why);
 
 /* Only for a problem that planning has accepted. */
-ref_problem problem_reference(const problem *task);
+ref_problem problem_model(const problem *task);
 
 /* The input values that one output depends on. */
 double problem_taps(const ref_problem *model);

@@ -1,0 +1,47 @@
+# Tests of the example programs, the benchmark and their parts.
+add_library(oriel_cli_support STATIC support.c)
+target_link_libraries(oriel_cli_support PUBLIC oriel_test_support oriel_example_common)
+target_include_directories(oriel_cli_support PUBLIC ..)
+oriel_warnings(oriel_cli_support)
+
+set(bin "$<TARGET_FILE_DIR:pool3d_fwd>")
+
+function(oriel_cli_test name)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE oriel_cli_support ${ARGN})
+  oriel_warnings(test_${name})
+  add_test(NAME cli_${name} COMMAND test_${name})
+  set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT_MODIFICATION
+                                              "PATH=path_list_prepend:${bin}")
+endfunction()
+
+oriel_cli_test(npy)
+oriel_cli_test(options)
+oriel_cli_test(programs)
+oriel_cli_test(bench oriel_bench_parts)
+foreach(operation conv3d conv2d maxpool2d)
+  oriel_cli_test(solve_${operation} oriel_solve_${operation})
+endforeach()
+add_dependencies(test_programs pool3d_fwd maxpool2d_fwd conv3d_fwd conv2d_fwd)
+add_dependencies(test_bench oriel_bench)
+
+set(ORIEL_MRI_VOLUME /usr/share/mricron/templates/ch2.nii.gz
+    CACHE FILEPATH "A NIfTI volume of bytes to compare with SciPy on (Debian: mricron-data)")
+
+function(oriel_python_test name script)
+  add_test(NAME ${name} COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/with_scipy.sh"
+                                "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+                                          "PYTHONPATH=${PROJECT_SOURCE_DIR}/example/bench")
+endfunction()
+
+if(ORIEL_PLATFORM STREQUAL "cpu")
+  # Emulation takes minutes over the whole volume.
+  oriel_python_test(cli_mri mri.py "${ORIEL_MRI_VOLUME}" "${bin}" --crop 41)
+  # The binding passes host arrays, and Python cannot load a sanitized library.
+  if(BUILD_SHARED_LIBS AND NOT ORIEL_SANITIZE)
+    oriel_python_test(cli_binding binding.py "$<TARGET_FILE:oriel>")
+  endif()
+else()
+  oriel_python_test(cli_mri mri.py "${ORIEL_MRI_VOLUME}" "${bin}")
+endif()

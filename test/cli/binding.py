@@ -1,0 +1,64 @@
+"""The benchmark's ctypes binding matches the library. Takes the path of a cpu build of it."""
+
+import sys
+import unittest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from compare import oriel
+from compare.table import Workload, parse_row, read_table
+from numpy.lib.stride_tricks import sliding_window_view
+
+LIBRARY = oriel.load(Path(sys.argv.pop()))
+COLUMNS = "op layout shape window stride pad dilation out_channels groups"
+
+
+def workload(text: str) -> Workload:
+    cells = dict(zip(COLUMNS.split(), text.split(), strict=True))
+    return parse_row({"name": "test", "group": "test", "dtype": "f32", **cells})
+
+
+def small_integers(*shape: int) -> Any:
+    return np.random.default_rng(1).integers(-9, 9, shape).astype(np.float32)
+
+
+def run(plan: oriel.Plan, **arrays: Any) -> None:
+    plan.run(oriel.Buffers(**{name: array.ctypes.data for name, array in arrays.items()}))
+
+
+class Binding(unittest.TestCase):
+    def test_pooling_gets_its_operation_geometry_and_indices(self) -> None:
+        plan = oriel.Plan(LIBRARY, workload("minindex first 1,1,7,9 2,3 2,1 0,1 1 - -"))
+        x = small_integers(7, 9)
+        y, indices = np.zeros((3, 9), np.float32), np.zeros((3, 9), np.int64)
+        run(plan, input=x, output=y, indices=indices)
+        padded = np.pad(x, ((0, 0), (1, 1)), constant_values=np.inf)
+        np.testing.assert_array_equal(y, sliding_window_view(padded, (2, 3))[::2].min((2, 3)))
+        np.testing.assert_array_equal(y, x.ravel()[indices])
+        self.assertEqual(plan.output_shape, (1, 1, 3, 9))
+        self.assertEqual(plan.moved_bytes, x.nbytes + y.nbytes + indices.nbytes)
+
+    def test_convolution_gets_its_layout_groups_dilation_and_instance(self) -> None:
+        plan = oriel.Plan(LIBRARY, workload("conv last 1,4,6,7 2 1 0 2 4 4"), "naive")
+        x, weight = small_integers(6, 7, 4), small_integers(4, 2, 2)
+        y = np.zeros((4, 5, 4), np.float32)
+        run(plan, input=x, weight=weight, output=y)
+        windows = sliding_window_view(x, (3, 3), (0, 1))[..., ::2, ::2]
+        np.testing.assert_array_equal(y, (windows * weight).sum((3, 4)))
+        self.assertEqual(plan.instance, "naive")
+
+    def test_a_refusal_carries_the_reason(self) -> None:
+        with self.assertRaisesRegex(RuntimeError, "nonesuch"):
+            oriel.Plan(LIBRARY, workload("max first 1,1,4,4 2 - - - - -"), "nonesuch")
+
+    def test_every_row_of_the_table_plans(self) -> None:
+        rows = read_table(Path(oriel.__file__).parent.parent / "workloads.tsv")
+        self.assertTrue(rows)
+        for row in rows:
+            self.assertEqual(oriel.Plan(LIBRARY, row).output_shape[1], row.out_channels)
+            self.assertEqual(row.is_dense, row.group == "dense")
+
+
+if __name__ == "__main__":
+    unittest.main()

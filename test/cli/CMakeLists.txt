@@ -35,13 +35,12 @@ function(oriel_python_test name script)
                                           "PYTHONPATH=${PROJECT_SOURCE_DIR}/example/bench")
 endfunction()
 
-if(ORIEL_PLATFORM STREQUAL "cpu")
-  # Emulation takes minutes over the whole volume.
-  oriel_python_test(cli_mri mri.py "${ORIEL_MRI_VOLUME}" "${bin}" --crop 41)
-  # The binding passes host arrays, and Python cannot load a sanitized library.
-  if(BUILD_SHARED_LIBS AND NOT ORIEL_SANITIZE)
-    oriel_python_test(cli_binding binding.py "$<TARGET_FILE:oriel>")
-  endif()
-else()
-  oriel_python_test(cli_mri mri.py "${ORIEL_MRI_VOLUME}" "${bin}")
+if(ORIEL_SANITIZE)
+  set(crop --crop 41) # The whole volume would take minutes.
+endif()
+oriel_python_test(cli_mri mri.py "${ORIEL_MRI_VOLUME}" "${bin}" ${crop})
+
+# This test passes host arrays, and Python cannot load a sanitized library.
+if(ORIEL_PLATFORM STREQUAL "cpu" AND BUILD_SHARED_LIBS AND NOT ORIEL_SANITIZE)
+  oriel_python_test(cli_binding binding.py "$<TARGET_FILE:oriel>")
 endif()

@@ -25,7 +25,7 @@ struct DotParams {
 };
 
 template <class Tile, class T, class Epilogue>
-__global__ void ORIEL_LAUNCH_BOUNDS(team_block_threads, 1)
+__global__ void __launch_bounds__(team_block_threads)
     conv_dot(const DotParams<Convolution<T, Epilogue>> p) {
     constexpr int span = Tile::rows + Tile::taps - 1;
     const Convolution<T, Epilogue> &op = p.op;

@@ -33,7 +33,8 @@ struct ConvMarch {
     static constexpr int span = Patch<Tile>::span;
     static constexpr int in_rows = (Tile::rows - 1) * Shape::row_stride + Shape::rows;
     static constexpr int slots = ceil_div(Tile::window, Tile::stride);
-    typedef Real<T> Sums[Tile::rows][width];
+    static constexpr int outputs = Tile::rows * width;
+    typedef Real<T> Sums[outputs];
     typedef Real<T> Inputs[in_rows][span * channels];
 
     const Convolution<T, Epilogue> &op;
@@ -58,22 +59,21 @@ struct ConvMarch {
         ORIEL_UNROLL
         for (int tap = 0; tap < Shape::plane_taps; tap++) {
             ORIEL_UNROLL
-            for (int i = 0; i < Tile::rows * width; i++) {
+            for (int i = 0; i < outputs; i++) {
                 const int r = i / width, column = i % width / channels, c = i % channels;
                 const Real<T> x =
                     inputs[r * Shape::row_stride + tap / Tile::window]
                           [(column * Tile::stride + tap % Tile::window) * channels + c];
-                sums[r][i % width] = x * weights[tap][c] + (tap == 0 ? before : sums)[r][i % width];
+                sums[i] = x * weights[tap][c] + (tap == 0 ? before : sums)[i];
             }
         }
     }
 
     ORIEL_DEVICE void operator()(const Volume<const T, Space> &input,
                                  const Volume<T, Space> &output, const Place &place) const {
-        PlaneReader<T, Tile, Space> reader(input, op.axis, place, 0);
-        PlaneWriter<T, Tile, Space> writer(output, op.axis, place, run);
-        InputRow<T, Tile> next[in_rows];
-        reader.read(next, reader.is_inside());
+        PlaneReader<T, Tile, in_rows> reader(input, op.axis, place, 0);
+        PlaneWriter<T, Tile> writer(output, op.axis, place, run);
+        reader.read(reader.is_inside());
 
         const int filter =
             place.channel - first_channel + (place.channel < first_channel ? all_channels : 0);
@@ -84,9 +84,8 @@ struct ConvMarch {
                 shared_memory<Real<T>>()[filter * Shape::taps + i];
         Sums bias;
         ORIEL_UNROLL
-        for (int i = 0; i < Tile::rows * width; i++)
-            bias[i / width][i % width] =
-                i < channels ? op.bias_of(place.channel + i) : bias[0][i % channels];
+        for (int i = 0; i < outputs; i++)
+            bias[i] = i < channels ? op.bias_of(place.channel + i) : bias[i % channels];
 
         // At each step `sums[s]` is the output that began s steps ago. It moves up a slot as it
         // takes the step's first plane, which costs nothing: a multiply-add names its own target.
@@ -100,23 +99,30 @@ struct ConvMarch {
                 ORIEL_UNROLL
                 for (int i = 0; i < in_rows * span * channels; i++) {
                     const int r = i / (span * channels), at = i % (span * channels);
-                    inputs[r][at] = next[r].at(at / channels, at % channels);
+                    inputs[r][at] = reader.at(r, at / channels, at % channels);
                 }
-                reader.advance();
-                reader.read(next, reader.is_inside() && step * Tile::stride + phase + 1 < planes);
+                const bool is_inside = reader.is_inside();
+reader.advance();
+                reader.read(reader.is_inside() && step * Tile::stride + phase + 1 < planes);
 
-                ORIEL_UNROLL
-                for (int s = slots - 1; s >= 0; s--) {
-                    const int tap = s * Tile::stride + phase;
-                    const Sums &before = phase > 0 ? sums[s] : s > 0 ? sums[most(s - 1, 0)] : bias;
-                    if (tap < Tile::window && (!Tile::skip || is_within(step - s, run)))
-                        add_plane(sums[s], before, inputs, weights + tap * Shape::plane_taps);
+                const auto before = [&](int s) -> const Sums & {
+                    return phase > 0 ? sums[s] : s > 0 ? sums[most(s - 1, 0)] : bias;
+                };
+                if (is_inside) {
+                    ORIEL_UNROLL
+                    for (int s = slots - 1; s >= 0; s--) {
+                        const int tap = s * Tile::stride + phase;
+                        if (tap < Tile::window && (!Tile::skip || is_within(step - s, run)))
+                            add_plane(sums[s], before(s), inputs, weights + tap * Shape::plane_taps);
+                    }
+                } else {
+                    ORIEL_UNROLL
+                    for (int i = slots * outputs - 1; i >= 0; i--)
+                        sums[i / outputs][i % outputs] = before(i / outputs)[i % outputs];
                 }
                 if (phase == (Tile::window - 1) % Tile::stride && step >= slots - 1) {
-                    Sums results;
-                    __builtin_memcpy(results, sums[slots - 1], sizeof results);
-                    apply<Tile::rows * width>(op.epilogue, &results[0][0]);
-                    writer.write(results);
+                    apply<outputs>(op.epilogue, sums[slots - 1]);
+                    writer.write(sums[slots - 1]);
                 }
             }
         }

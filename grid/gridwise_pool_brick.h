@@ -53,7 +53,7 @@ ORIEL_DEVICE void brick_pass(const Reducer &reducer, const BrickPass &pass, int 
 }
 
 template <class T, class Reducer>
-__global__ void ORIEL_LAUNCH_BOUNDS(brick_threads, 1)
+__global__ void __launch_bounds__(brick_threads)
     pool_brick(const BrickParams<Pooling<T, Reducer>> p) {
     typedef ValueOf<Reducer> Value;
     const Pooling<T, Reducer> &op = p.op;

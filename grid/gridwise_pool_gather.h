@@ -46,7 +46,7 @@ struct TapCursor {
 };
 
 template <class Tile, class T, class Reducer>
-__global__ void ORIEL_LAUNCH_BOUNDS(team_block_threads, 1)
+__global__ void __launch_bounds__(team_block_threads)
     pool_gather(const GatherParams<Pooling<T, Reducer>> p) {
     constexpr int width = Tile::pack * Tile::channels;
     const Pooling<T, Reducer> &op = p.op;
@@ -87,10 +87,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(team_block_threads, 1)
         for (int i = 0; i < Tile::batch; i++, cursor.advance()) {
             const int d = cursor.at[ORIEL_D], h = cursor.at[ORIEL_H], w = cursor.at[ORIEL_W];
             taps[i] = padding;
-            if (cursor.has_tap())
-                taps[i] = load<width>(Global(),
-                                      op.input.at(Place{place.sample, place.channel, {d, h, w}}));
-            positions[i] =
+            load_if(Global(), cursor.has_tap(), taps[i], op.input.at(Place{place.sample, place.channel, {d, h, w}}));
+positions[i] =
                 cursor.has_tap() ? op.position(d, h, w) : nowhere<uint32_t>() - (Tile::pack - 1);
         }
         ORIEL_UNROLL

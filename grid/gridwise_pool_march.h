@@ -44,91 +44,82 @@ struct PoolMarch {
     static constexpr int span = Patch<Tile>::span, outputs = Tile::rows * width;
     static constexpr int in_rows = (Tile::rows - 1) * Tile::stride + Tile::window;
 
+    typedef PlaneReader<T, Tile, in_rows> Reader;
+
     const Pooling<T, Reducer> &op;
     int run;
 
     // A tap in the padding takes the position of the nearest input. It wins only if every tap ties
     // with it, and then that input is the window's first, so `append` needs no special case.
-    ORIEL_DEVICE void reduce_plane(const PlaneReader<T, Tile, Space> &reader, Value *plane) const {
-        InputRow<T, Tile> rows[in_rows];
-        reader.read(rows, !has_indices<Reducer>() || reader.is_inside());
-        const auto nearest = [&](int a, int i) {
-            return clamped(reader.first[a] + i, reader.length[a]);
-        };
-
+    ORIEL_DEVICE void reduce_plane(const Reader &reader, Value *plane) const {
+        const auto nearest = [&](int a, int i) { return clamped(reader.first[a] + i, reader.length[a]); };
         Value across[in_rows * width];
         ORIEL_UNROLL
         for (int r = 0; r < in_rows; r++) {
-            Value taps[span * channels];
+            Value taps[span * channels], *row = across + r * width;
             ORIEL_UNROLL
-            for (int i = 0; i < span * channels; i++) {
-                const uint32_t position = op.position(nearest(ORIEL_D, 0), nearest(ORIEL_H, r),
-                                                      nearest(ORIEL_W, i / channels));
-                taps[i] = lift(op.reducer, rows[r].at(i / channels, i % channels), position);
-            }
+            for (int i = 0; i < span * channels; i++)
+                taps[i] = lift(op.reducer, reader.at(r, i / channels, i % channels),
+                               uint32_t(nearest(ORIEL_W, i / channels)));
             ORIEL_UNROLL
             for (int c = 0; c < channels; c++)
-                slide<Tile::window, Tile::stride, Tile::columns, channels>(op.reducer, taps + c,
-                                                                           across + r * width + c);
+                slide<Tile::window, Tile::stride, Tile::columns, channels>(op.reducer, taps + c, row + c);
+            ORIEL_UNROLL
+            for (int i = 0; i < width; i++)
+                move_position(row[i], op.position(nearest(ORIEL_D, 0), nearest(ORIEL_H, r), 0));
         }
         ORIEL_UNROLL
         for (int i = 0; i < width; i++)
             slide<Tile::window, Tile::stride, Tile::rows, width>(op.reducer, across + i, plane + i);
     }
 
-    // `open[i]` is the window that ends i planes from now. The one that ends now goes to `plane`.
+    // `open[i]` is the window that ends i + 1 planes from now. The one that ends now goes to `plane`.
     ORIEL_DEVICE void reduce_depth(Value (*open)[outputs], Value *plane) const {
-        const int window = op.axis[ORIEL_D].window;
-        if (Tile::depth == 1 || window == 1)
-            return;
-        Value latest[outputs];
+        constexpr int newest = most(Tile::depth - 2, 0);
         ORIEL_UNROLL
         for (int i = 0; i < outputs; i++) {
-            latest[i] = plane[i];
-            plane[i] = append(op.reducer, open[0][i], latest[i]);
-        }
-        ORIEL_UNROLL
-        for (int slot = 0; slot < Tile::depth - 1; slot++) {
-            const bool is_newest = slot + 2 >= Tile::depth || slot + 2 >= window;
+            const Value latest = plane[i];
+            plane[i] = append(op.reducer, open[0][i], latest);
             ORIEL_UNROLL
-            for (int i = 0; i < outputs; i++)
-                open[slot][i] =
-                    is_newest ? latest[i] : append(op.reducer, open[slot + 1][i], latest[i]);
+            for (int slot = 0; slot < newest; slot++)
+                open[slot][i] = append(op.reducer, open[slot + 1][i], latest);
+            open[newest][i] = latest;
         }
     }
 
-    ORIEL_DEVICE void emit(PlaneWriter<T, Tile, Space> &writer, const Place &place,
-                           const Value *plane) const {
-        constexpr int index_run = Tile::channels == 0 ? width : channels;
-        Real<T> results[Tile::rows][width];
+    ORIEL_DEVICE void store_indices(const Place &place, const int *count, const Value *plane) const {
+        constexpr int together = Tile::channels == 0 ? width : channels;
         ORIEL_UNROLL
-        for (int i = 0; i < outputs; i++) {
-            Place here = place;
+        for (int i = 0; i < outputs; i += together) {
             const int r = i / width, c = i % width / channels;
+            Place here = place;
             here.at[ORIEL_H] += r;
             here.at[ORIEL_W] += c;
-            Real<T> taps = 1;
-            ORIEL_UNROLL
-            for (int a = ORIEL_AXES - 1; a >= 0; a--)
-                taps *= op.counted_taps(a, here.at[a], 1);
-            results[r][i % width] = finish(op.reducer, plane[i], taps);
-
-            if (i % index_run == 0 && r < writer.count[ORIEL_H] && c < writer.count[ORIEL_W])
-                op.template store_indices<index_run>(
-                    here, plane + i, Tile::channels == 0 ? writer.count[ORIEL_W] : index_run);
+            if (r < count[ORIEL_H] && c < count[ORIEL_W])
+                op.template store_indices<together>(here, plane + i, Tile::channels == 0 ? count[ORIEL_W] : together);
         }
-        writer.write(results);
     }
 
-    ORIEL_DEVICE void operator()(const Volume<const T, Space> &input,
-                                 const Volume<T, Space> &output, Place place) const {
-        PlaneReader<T, Tile, Space> reader(input, op.axis, place, op.reducer.padding());
-        PlaneWriter<T, Tile, Space> writer(output, op.axis, place, run);
+    ORIEL_DEVICE void operator()(const Volume<const T, Space> &input, const Volume<T, Space> &output,
+                                 Place place) const {
+        Reader reader(input, op.axis, place, op.reducer.padding());
+        PlaneWriter<T, Tile> writer(output, op.axis, place, run);
+        Real<T> row_taps[Tile::rows], column_taps[Tile::columns];
+        ORIEL_UNROLL
+        for (int r = 0; r < Tile::rows; r++)
+            row_taps[r] = op.counted_taps(ORIEL_H, place.at[ORIEL_H] + r, 1);
+        ORIEL_UNROLL
+        for (int c = 0; c < Tile::columns; c++)
+            column_taps[c] = op.counted_taps(ORIEL_W, place.at[ORIEL_W] + c, 1);
+
+        const int window = Tile::depth == 1 ? 1 : op.axis[ORIEL_D].window;
         Value open[most(Tile::depth - 1, 1)][outputs] = {};
-        int planes_to_go = op.axis[ORIEL_D].window;
         ORIEL_NO_UNROLL
-        for (; !writer.is_done(); reader.advance()) {
+        for (int planes_to_go = window; !writer.is_done(); reader.advance()) {
             Value plane[outputs];
+            reader.read(reader.is_inside());
+            if (has_indices<Reducer>() && !reader.is_inside())
+                reader.fill();
             if (has_indices<Reducer>() || reader.is_inside()) {
                 reduce_plane(reader, plane);
             } else {
@@ -136,12 +127,20 @@ struct PoolMarch {
                 for (int i = 0; i < outputs; i++)
                     plane[i] = identity(op.reducer);
             }
-            reduce_depth(open, plane);
-            if (--planes_to_go == 0) {
-                emit(writer, place, plane);
-                place.at[ORIEL_D]++;
-                planes_to_go = op.axis[ORIEL_D].stride;
-            }
+            if (window > 1)
+                reduce_depth(open, plane);
+            if (--planes_to_go > 0)
+                continue;
+
+            const Real<T> depth_taps = op.counted_taps(ORIEL_D, place.at[ORIEL_D], 1);
+            Real<T> results[outputs];
+            ORIEL_UNROLL
+            for (int i = 0; i < outputs; i++)
+                results[i] = finish(op.reducer, plane[i], depth_taps * row_taps[i / width] * column_taps[i % width / channels]);
+            store_indices(place, writer.count, plane);
+            writer.write(results);
+            place.at[ORIEL_D]++;
+            planes_to_go = op.axis[ORIEL_D].stride;
         }
     }
 };

@@ -17,7 +17,7 @@ struct PoolTile {
     static constexpr int run = 9;   // along W; odd, so that neighbouring runs use different banks
     static constexpr int slots = 1; // the windows that can be open along D
     static constexpr bool deepest = false; // no tile of its layout has more slots
-    static constexpr int resident_blocks = 1;
+    static constexpr int resident_blocks = 0;
 };
 
 template <class Tile>
@@ -39,7 +39,7 @@ struct PoolTileParams {
     bool packs; // the input can be copied 16 bytes at a time
     int channels;
     int pitch;        // of a staged plane
-    int second_plane; // bytes into shared memory; the first is at 0
+    int second_plane; // bytes into shared memory, or 0 if there is one buffer
     int reduced_plane;
 };
 
@@ -48,9 +48,17 @@ struct PoolTileParams {
 template <int COUNT, class Reducer, class Tap, class Value>
 ORIEL_DEVICE void reduce_overlapping(const Reducer &reducer, const Tap &tap, int first, int window,
                                      Value *out) {
-    Value run = tap(first + COUNT - 1);
-    for (int i = COUNT; i < window; i++)
-        run = combine(reducer, run, tap(first + i));
+    constexpr int batch = least(COUNT, 3); // reads in flight, all within the line
+Value run = tap(first + COUNT - 1);
+    ORIEL_NO_UNROLL
+    for (int common = COUNT; common < window; common += batch) {
+        ORIEL_UNROLL
+        for (int i = 0; i < batch; i++) {
+            const Value next = tap(first + common + i);
+            if (common + i < window)
+                run = combine(reducer, run, next);
+        }
+    }
     out[COUNT - 1] = run;
     ORIEL_UNROLL
     for (int i = COUNT - 2; i >= 0; i--)
@@ -92,90 +100,91 @@ struct PoolTileBlock {
     typedef PoolTileShape<Tile> Shape;
     typedef Value Column[Tile::thread_rows];
 
-    // One band of the window in one plane, which is what shared memory holds at a time.
-    struct Piece {
-        int depth;
-        Extent rows, columns;
-        int lead; // the columns staged before the first, to start on a whole pack
-        bool is_inside, ends_plane;
-    };
-
     const PoolTileParams<Pooling<T, Reducer>> &p;
     Place tile;
-    Extent planes;
+    Extent planes, rows, columns;
+    StagedColumn<T, T> share;
 
-    ORIEL_DEVICE Piece piece(int number) const {
-        const int column_band = p.tiling[ORIEL_W].bands.take_digit(number);
-        const int row_band = p.tiling[ORIEL_H].bands.take_digit(number);
-        Piece piece;
-        piece.depth = planes.first_input + number * p.op.axis[ORIEL_D].dilation;
-        piece.rows = extent_of(p.op.axis[ORIEL_H], p.tiling[ORIEL_H], tile.at[ORIEL_H], row_band);
-        piece.columns =
-            extent_of(p.op.axis[ORIEL_W], p.tiling[ORIEL_W], tile.at[ORIEL_W], column_band);
-        piece.lead =
-            p.packs && Tile::channels == 1 ? piece.columns.first_input & (full_pack<T>() - 1) : 0;
-        piece.is_inside = number < planes.inputs && is_within(piece.depth, p.op.axis[ORIEL_D].in);
-        piece.ends_plane = column_band + 1 == p.tiling[ORIEL_W].bands.value() &&
-                           row_band + 1 == p.tiling[ORIEL_H].bands.value();
-        return piece;
+    // The columns staged before the first, to start on a whole pack.
+    ORIEL_DEVICE int lead() const {
+        return p.packs && Tile::channels == 1 ? columns.first_input & (full_pack<T>() - 1) : 0;
+    }
+    ORIEL_DEVICE int depth_of(int plane) const { return planes.first_input + plane * p.op.axis[ORIEL_D].dilation; }
+    ORIEL_DEVICE bool is_inside(int plane) const {
+        return plane < planes.inputs && is_within(depth_of(plane), p.op.axis[ORIEL_D].in);
+    }
+    ORIEL_DEVICE T *buffer(int plane) const { return shared_at<T>(plane % 2 * p.second_plane); }
+
+    ORIEL_DEVICE void choose_band(int band) {
+        const int column_band = p.tiling[ORIEL_W].bands.take_digit(band);
+        rows = extent_of(p.op.axis[ORIEL_H], p.tiling[ORIEL_H], tile.at[ORIEL_H], band);
+        columns = extent_of(p.op.axis[ORIEL_W], p.tiling[ORIEL_W], tile.at[ORIEL_W], column_band);
     }
 
-    template <int PACK>
-    ORIEL_DEVICE void stage_packs(const Piece &piece, T *buffer) const {
+    // Plans this thread's share of the band, and writes its padding into both buffers.
+    ORIEL_DEVICE void prepare_staging() {
         const Axis &axis = p.op.axis[ORIEL_W];
-        const oriel_strides &strides = p.op.input.strides;
-        const T *plane =
-            p.op.input.volume(tile.sample, tile.channel) + piece.depth * strides.axis[ORIEL_D];
-        const PlaneStager<T, T> stager = {p.op.axis[ORIEL_H],    piece.rows,
-                                          strides.axis[ORIEL_H], p.pitch,
-                                          ORIEL_BOUNDARY_ZERO,   p.op.reducer.padding()};
-        const int elements = (piece.lead + piece.columns.inputs) * Tile::channels;
-        stager.template stage<PACK>(
-            p.spread, ceil_div(elements, PACK), [&](int i, T *&to, const T *&from) {
-                const int c = i * PACK % Tile::channels;
-                const int w = piece.columns.first_input +
-                              (i * PACK / Tile::channels - piece.lead) * axis.dilation;
-                const bool inside = is_within(w, axis.in) && tile.channel + c < p.channels;
-                to = buffer + i * PACK;
-                from = inside ? plane + w * strides.axis[ORIEL_W] + c * strides.channel : nullptr;
-            });
+        share.to = p.spread.my_column() * (p.packs ? full_pack<T>() : 1);
+        const int column = share.to / Tile::channels - lead();
+        const Place source = {tile.sample, tile.channel + share.to % Tile::channels,
+                              {0, 0, columns.first_input + least(column, columns.inputs) * axis.dilation}};
+        const bool inside = is_within(source.at[ORIEL_W], axis.in) && source.channel < p.channels;
+        share.from = inside ? p.op.input.at(source) : nullptr;
+        share.plan(p.spread, column < columns.inputs, p.op.axis[ORIEL_H], rows);
+
+        const Filler<T> padding = filler_of<T>(p.op.reducer.padding());
+        share.each_outer_row(rows, p.spread.down, [&](int row) {
+            ORIEL_UNROLL
+            for (int plane = 0; plane < 2; plane++) {
+                T *place = buffer(plane) + row * p.pitch + share.to;
+                if (p.packs)
+                    store(Shared(), place, padding);
+                else
+                    store(Shared(), place, shortened<1>(padding));
+            }
+        });
     }
 
-    ORIEL_DEVICE void stage(const Piece &piece, T *buffer) const {
-        if (piece.is_inside && p.packs)
-            stage_packs<full_pack<T>()>(piece, buffer);
-        else if (piece.is_inside)
-            stage_packs<1>(piece, buffer);
+    ORIEL_DEVICE void stage(int plane) const {
+        if (!is_inside(plane))
+            return;
+        const int64_t *strides = p.op.input.strides.axis;
+        const int64_t offset = depth_of(plane) * strides[ORIEL_D] + rows.first_input * strides[ORIEL_H];
+        const int64_t step = p.op.axis[ORIEL_H].dilation * strides[ORIEL_H];
+        if (p.packs)
+            share.template copy_inner_rows<full_pack<T>()>(buffer(plane), p.pitch, offset, step, p.spread.down);
+        else
+            share.template copy_inner_rows<1>(buffer(plane), p.pitch, offset, step, p.spread.down);
         commit_copies();
     }
 
     // Lanes go through the channels, then eight rows, then the runs of those rows.
-    ORIEL_DEVICE void reduce_across(const Piece &piece, const T *staged, Value *reduced) const {
+    ORIEL_DEVICE void reduce_across(int plane, Value *reduced) const {
         const Pooling<T, Reducer> &op = p.op;
         const int step = p.tiling[ORIEL_W].step;
         const uint32_t items =
-            uint32_t(ceil_div(piece.rows.inputs, 8) * 8 * Shape::runs * Tile::channels);
+            uint32_t(ceil_div(rows.inputs, 8) * 8 * Shape::runs * Tile::channels);
         ORIEL_NO_UNROLL
         for (uint32_t item = threadIdx.x; item < items; item += Shape::threads) {
             const uint32_t line = item / Tile::channels;
             const int c = int(item % Tile::channels),
                       first = int(line / 8 % Shape::runs) * Tile::run;
             const int row = int(line / (8 * Shape::runs) * 8 + line % 8);
-            if (row >= piece.rows.inputs || first >= piece.columns.outputs)
+            if (row >= rows.inputs || first >= columns.outputs)
                 continue;
             const T *from =
-                staged + row * p.pitch + (piece.lead + first * step) * Tile::channels + c;
+                buffer(plane) + row * p.pitch + (lead() + first * step) * Tile::channels + c;
             const auto tap = [&](int i) {
-                const int h = piece.rows.first_input + row * op.axis[ORIEL_H].dilation;
+                const int h = rows.first_input + row * op.axis[ORIEL_H].dilation;
                 const int w =
-                    piece.columns.first_input + (first * step + i) * op.axis[ORIEL_W].dilation;
+                    columns.first_input + (first * step + i) * op.axis[ORIEL_W].dilation;
                 const bool inside =
                     is_within(h, op.axis[ORIEL_H].in) && is_within(w, op.axis[ORIEL_W].in);
                 return lift(op.reducer, load_one(Shared(), from + i * Tile::channels),
-                            inside ? op.position(piece.depth, h, w) : nowhere<uint32_t>());
+                            inside ? op.position(depth_of(plane), h, w) : nowhere<uint32_t>());
             };
             Value run[Tile::run];
-            reduce_line<Tile::run>(op.reducer, tap, piece.columns.taps, step, run);
+            reduce_line<Tile::run>(op.reducer, tap, columns.taps, step, run);
             ORIEL_UNROLL
             for (int i = 0; i < Tile::run; i++)
                 reduced[row * Shape::pitch + (first + i) * Tile::channels + c] = run[i];
@@ -185,41 +194,61 @@ struct PoolTileBlock {
     ORIEL_DEVICE static int my_element() { return int(threadIdx.x % Shape::width); }
     ORIEL_DEVICE static int my_row() { return int(threadIdx.x / Shape::width) * Tile::thread_rows; }
 
-    ORIEL_DEVICE void reduce_down(const Piece &piece, const Value *reduced, Column &plane) const {
-        if (my_row() >= piece.rows.outputs)
+    ORIEL_DEVICE void reduce_down(const Value *reduced, Column &plane) const {
+        if (my_row() >= rows.outputs)
             return;
         const int step = p.tiling[ORIEL_H].step;
         const Value *from = reduced + my_row() * step * Shape::pitch + my_element();
         Column column;
         reduce_line<Tile::thread_rows>(
-            p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, piece.rows.taps, step,
+            p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, rows.taps, step,
             column);
-        const bool is_first = piece.rows.first_tap + piece.columns.first_tap == 0;
+        const bool is_first = rows.first_tap + columns.first_tap == 0;
         ORIEL_UNROLL
         for (int r = 0; r < Tile::thread_rows; r++)
             plane[r] = is_first ? column[r] : combine(p.op.reducer, plane[r], column[r]);
     }
 
-    ORIEL_DEVICE void emit(const Piece &piece, int output, const Column &values) const {
-        const int column = my_element() / Tile::channels;
-        Place place = {tile.sample,
-                       tile.channel + my_element() % Tile::channels,
-                       {planes.first_output + output * p.tiling[ORIEL_D].phases.value(),
-                        piece.rows.first_output + my_row() * p.tiling[ORIEL_H].phases.value(),
-                        piece.columns.first_output + column * p.tiling[ORIEL_W].phases.value()}};
-        if (column >= piece.columns.outputs || place.channel >= p.channels)
-            return;
-        T *to = p.op.output.at(place);
-        const int apart = p.tiling[ORIEL_H].phases.value();
+    // The tile's output at plane `d`, and this thread's row `r`.
+    ORIEL_DEVICE Place output_place(int d, int r) const {
+        return {tile.sample, tile.channel + my_element() % Tile::channels,
+                {planes.first_output + d * p.tiling[ORIEL_D].phases.value(),
+                 rows.first_output + (my_row() + r) * p.tiling[ORIEL_H].phases.value(),
+                 columns.first_output + my_element() / Tile::channels * p.tiling[ORIEL_W].phases.value()}};
+    }
+
+    // What a thread needs to write its outputs, apart from their plane.
+    struct Destination {
+        T *next;
+        int rows;
+        Real<T> taps[Tile::thread_rows];
+    };
+
+    ORIEL_DEVICE Destination destination() const {
+        const Place place = output_place(0, 0);
+        const bool has_column = my_element() / Tile::channels < columns.outputs && place.channel < p.channels;
+        Destination to = {p.op.output.at(place), has_column ? rows.outputs - my_row() : 0, {}};
+        ORIEL_UNROLL
+        for (int r = 0; r < Tile::thread_rows; r++)
+            to.taps[r] = r < to.rows ? p.op.counted_taps(ORIEL_H, output_place(0, r).at[ORIEL_H]) *
+                                           p.op.counted_taps(ORIEL_W, place.at[ORIEL_W]) : 1;
+        return to;
+    }
+
+    ORIEL_DEVICE void emit(Destination &to, int d, const Column &values) const {
+        const int64_t *strides = p.op.output.strides.axis;
+        const Real<T> taps = p.op.counted_taps(ORIEL_D, output_place(d, 0).at[ORIEL_D]);
+        T *row = to.next;
         ORIEL_UNROLL
         for (int r = 0; r < Tile::thread_rows; r++) {
-            if (my_row() + r < piece.rows.outputs) {
-                store_one(Global(), to, finish(p.op.reducer, values[r], p.op.divisor(place)));
-                p.op.template store_indices<1>(place, values + r, 1);
+            const Real<T> result = finish(p.op.reducer, values[r], taps * to.taps[r]);
+            if (r < to.rows) {
+                store_one(Global(), row, result);
+                p.op.template store_indices<1>(output_place(d, r), values + r, 1);
             }
-            place.at[ORIEL_H] += apart;
-            to += apart * p.op.output.strides.axis[ORIEL_H];
+            row += p.tiling[ORIEL_H].phases.value() * strides[ORIEL_H];
         }
+        to.next += p.tiling[ORIEL_D].phases.value() * strides[ORIEL_D];
     }
 
     ORIEL_DEVICE void clear(Column &column) const {
@@ -234,53 +263,60 @@ struct PoolTileBlock {
             to[r] = combine(p.op.reducer, before[r], plane[r]);
     }
 
-    ORIEL_DEVICE void run() const {
+    // With one band, each plane is staged while the one before is reduced.
+    ORIEL_DEVICE void reduce_plane(int plane, Column &result) {
+        const int bands = p.tiling[ORIEL_H].bands.value() * p.tiling[ORIEL_W].bands.value();
+        clear(result);
+        ORIEL_NO_UNROLL
+        for (int band = 0; band < bands; band++) {
+            if (bands > 1)
+                choose_band(band);
+            if (bands > 1 || plane == 0) {
+                prepare_staging();
+                stage(plane);
+            }
+            wait_copies<0>();
+            sync_block();
+            if (bands == 1)
+                stage(plane + 1);
+            if (!is_inside(plane))
+                break;
+            reduce_across(plane, shared_at<Value>(p.reduced_plane));
+            sync_block();
+            reduce_down(shared_at<Value>(p.reduced_plane), result);
+        }
+    }
+
+    ORIEL_DEVICE void run() {
         const int step = p.tiling[ORIEL_D].step;
-        Column open[Tile::slots], plane; // the oldest window first; unused slots hold the identity
+        Destination to = destination();
+        Column open[Tile::slots]; // the oldest window first; unused slots hold the identity
         ORIEL_UNROLL
         for (int s = 0; s < Tile::slots; s++)
             clear(open[s]);
-        clear(plane);
 
-        Piece next = piece(0);
-        stage(next, shared_at<T>(0));
-        int depth = 0, begun = 0, ended = 0;
+        int begun = 0, ended = 0;
         ORIEL_NO_UNROLL
-        for (int number = 0; ended < planes.outputs; number++) {
-            const Piece now = next;
-            next = piece(number + 1);
-            wait_copies<0>();
-            sync_block();
-            stage(next, shared_at<T>(number % 2 == 0 ? p.second_plane : 0));
-            if (now.is_inside) {
-                reduce_across(now, shared_at<T>(number % 2 == 0 ? 0 : p.second_plane),
-                              shared_at<Value>(p.reduced_plane));
-                sync_block();
-                reduce_down(now, shared_at<Value>(p.reduced_plane), plane);
-            } else {
-                clear(plane);
-            }
-            if (!now.ends_plane)
-                continue;
-
-            begun += begun < planes.outputs && depth == begun * step;
+        for (int plane = 0; plane < planes.inputs; plane++) {
+            Column latest;
+            reduce_plane(plane, latest);
+            begun += begun < planes.outputs && plane == begun * step;
             const int count = begun - ended;
-            if (++depth == ended * step + planes.taps) {
-                add(open[0], open[0], plane);
-                emit(now, ended++, open[0]);
-                ORIEL_UNROLL
-                for (int s = 0; s < Tile::slots; s++) {
-                    if (s + 1 >= Tile::slots || s + 1 >= count) {
-                        clear(open[s]);
-                        break;
-                    }
-                    add(open[s], open[least(s + 1, Tile::slots - 1)], plane);
-                }
-            } else {
+            if (plane + 1 < ended * step + planes.taps) {
                 ORIEL_UNROLL
                 for (int s = 0; s < Tile::slots; s++)
                     if (s < count)
-                        add(open[s], open[s], plane);
+                        add(open[s], open[s], latest);
+                continue;
+            }
+            add(open[0], open[0], latest);
+            emit(to, ended++, open[0]);
+            ORIEL_UNROLL
+            for (int s = 0; s < Tile::slots; s++) {
+                if (s + 1 < Tile::slots && s + 1 < count)
+                    add(open[s], open[least(s + 1, Tile::slots - 1)], latest);
+                else
+                    clear(open[s]);
             }
         }
     }
@@ -290,8 +326,9 @@ template <class Tile, class T, class Reducer>
 __global__ void ORIEL_LAUNCH_BOUNDS(PoolTileShape<Tile>::threads, Tile::resident_blocks)
     pool_tile(const PoolTileParams<Pooling<T, Reducer>> p) {
     const Place tile = p.tiles.place(block_in_grid());
-    const PoolTileBlock<Tile, T, Reducer> block = {
-        p, tile, extent_of(p.op.axis[ORIEL_D], p.tiling[ORIEL_D], tile.at[ORIEL_D], 0)};
+    PoolTileBlock<Tile, T, Reducer> block = {
+        p, tile, extent_of(p.op.axis[ORIEL_D], p.tiling[ORIEL_D], tile.at[ORIEL_D], 0), {}, {}, {}};
+    block.choose_band(0);
     if (block.planes.outputs > 0) // the last tile of a phase may be empty
         block.run();
 }

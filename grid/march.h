@@ -20,7 +20,7 @@ struct MarchTile {
     // The columns in one load. With more than one, `pad_before` along W must equal `pad`.
     static constexpr int pack = 1, pad = 0;
 
-    // Pooling: the largest window along D. Convolution: 1 for a 2D window, or else `window`.
+    // The window along D: 1, or `window`. A pooling kernel that can do the second does both.
     static constexpr int depth = 3;
 
     // A block first copies whole volumes to shared memory: for planes too small to load well.
@@ -29,7 +29,7 @@ struct MarchTile {
     // Convolution: branch round the sums that a run has no use for at its two ends.
     static constexpr bool skip = false;
 
-    static constexpr int threads = 128, resident_blocks = 1;
+    static constexpr int threads = 128, resident_blocks = 0;
 };
 
 namespace internal {
@@ -48,12 +48,15 @@ struct MarchParams {
     MarchGrid grid;
 };
 
-// One channel of one sample; or, with channels last, a few neighbouring ones.
+// One channel of one sample; or, with channels last, a few neighbouring ones. Offsets within a
+// patch fit in 32 bits, which makes each of its addresses one instruction.
 template <class T, class Space>
 struct Volume {
     typedef typename Space::Offset Offset;
     T *data;
     Offset stride[ORIEL_AXES];
+
+    ORIEL_DEVICE int near_stride(int a) const { return static_cast<int>(stride[a]); }
 };
 
 template <class Space, class T>
@@ -64,6 +67,9 @@ ORIEL_DEVICE Volume<T, Space> volume_at(T *data, const oriel_strides &strides) {
         volume.stride[a] = static_cast<typename Space::Offset>(strides.axis[a]);
     return volume;
 }
+
+template <class Tile>
+using SpaceOf = typename Choose<Tile::staged, Shared, Global>::Type;
 
 // What follows from a tile.
 template <class Tile>
@@ -78,7 +84,7 @@ struct Patch {
     static_assert(body % Tile::pack == 0, "a thread's columns must be whole packs");
 };
 
-// At least COLUMNS neighbouring columns of a row.
+// At least COLUMNS neighbouring columns of a row, as they were loaded.
 template <class T, class Tile, int COLUMNS>
 struct Segment {
     static constexpr int channels = Patch<Tile>::channels;
@@ -86,17 +92,12 @@ struct Segment {
     static constexpr int packs = ceil_div(COLUMNS, pack), columns = packs * pack;
     Pack<T, pack * channels> data[most(packs, 1)];
 
-    // `row` points to column `origin`, and the segment starts `first` columns from there.
-    template <class Space>
-    ORIEL_DEVICE void read(const T *row, typename Space::Offset step, bool row_inside, int origin,
-                           int first, int width, const Filler<T> &padding) {
+    // Calls `visit(pack, column)` for each pack, given the segment's first column.
+    template <class Visit>
+    ORIEL_DEVICE void each(int first, const Visit &visit) {
         ORIEL_UNROLL
-        for (int i = 0; i < packs; i++) {
-            const int column = first + i * pack;
-            data[i] = shortened<pack * channels>(padding);
-            if (row_inside && is_within(origin + column, width))
-                data[i] = load<pack * channels>(Space(), row + column * step);
-        }
+        for (int i = 0; i < packs; i++)
+            visit(data[i], first + i * pack);
     }
 
     ORIEL_DEVICE Real<T> at(int column, int channel) const {
@@ -104,34 +105,68 @@ struct Segment {
     }
 };
 
-// The inputs under one row of a patch, as they were loaded.
-template <class T, class Tile>
-struct InputRow {
-    typedef Patch<Tile> Shape;
-    Segment<T, Tile, Shape::left> left;
-    Segment<T, Tile, Shape::body> body;
-    Segment<T, Tile, Shape::right> right;
-
-    ORIEL_DEVICE Real<T> at(int column, int channel) const {
-        const int i = column - Shape::left;
-        if (i < 0)
-            return left.at(left.columns + i, channel);
-        return i < Shape::body ? body.at(i, channel) : right.at(i - Shape::body, channel);
-    }
-};
-
-// Reads the planes under a patch, one after another.
-template <class T, class Tile, class Space>
+// The inputs under a patch in one plane after another. Which loads fall in the padding is the same
+// in every plane, so their registers are filled once and the loads skipped.
+template <class T, class Tile, int ROWS>
 struct PlaneReader {
-    typedef typename Space::Offset Offset;
-    Volume<const T, Space> volume; // `data` is the body of the next plane's first row
+    typedef SpaceOf<Tile> Space;
+    typedef Patch<Tile> Shape;
+    struct Row {
+        Segment<T, Tile, Shape::left> left;
+        Segment<T, Tile, Shape::body> body;
+        Segment<T, Tile, Shape::right> right;
+    };
+    static constexpr int row_loads = decltype(Row::left)::packs + decltype(Row::body)::packs + decltype(Row::right)::packs;
+    struct Mask {
+        uint32_t words[ceil_div(ROWS * row_loads, 32)];
+    };
+
+    Row rows[ROWS];
+    Mask inside;                   // a bit for each load
+    Volume<const T, Space> volume; // `data` is the body of the current plane's first row
     int first[ORIEL_AXES];         // that plane, its first row, and the first column of the span
     int length[ORIEL_AXES];
     Filler<T> padding;
 
+    struct Fill {
+        Filler<T> padding;
+        template <int N>
+        ORIEL_DEVICE void operator()(Pack<T, N> &pack, int) const { pack = shortened<N>(padding); }
+    };
+    struct Mark {
+        const PlaneReader &reader;
+        int row, &load;
+        Mask &inside;
+        template <int N>
+        ORIEL_DEVICE void operator()(Pack<T, N> &, int column) const {
+            const bool has_row = is_within(reader.first[ORIEL_H] + row, reader.length[ORIEL_H]);
+            const bool has_column = is_within(reader.first[ORIEL_W] + Tile::pad + column, reader.length[ORIEL_W]);
+            inside.words[load / 32] |= uint32_t(has_row && has_column) << load % 32;
+load++;
+        }
+    };
+    struct Load {
+        const T *row;
+        int step, &load;
+        const Mask &wanted;
+        template <int N>
+        ORIEL_DEVICE void operator()(Pack<T, N> &pack, int column) const {
+            load_if(Space(), wanted.words[load / 32] & 1U << load % 32, pack, row + column * step);
+load++;
+        }
+    };
+
+    // Columns count from the start of the body.
+    template <class Visit>
+    ORIEL_DEVICE static void each(Row &row, const Visit &visit) {
+        row.body.each(0, visit);
+        row.left.each(-row.left.columns, visit);
+        row.right.each(row.body.columns, visit);
+    }
+
     ORIEL_DEVICE PlaneReader(const Volume<const T, Space> &input, const Axis (&axis)[ORIEL_AXES],
                              const Place &place, Real<T> padding_value)
-        : volume(input), padding(filler_of<T>(padding_value)) {
+        : inside(), volume(input), padding(filler_of<T>(padding_value)) {
         if (Tile::channels == 0)
             volume.stride[ORIEL_W] = 1;
         ORIEL_UNROLL
@@ -140,6 +175,11 @@ struct PlaneReader {
             length[a] = axis[a].in;
             volume.data += (first[a] + (a == ORIEL_W ? Tile::pad : 0)) * volume.stride[a];
         }
+        int load = 0;
+        ORIEL_UNROLL
+        for (int r = 0; r < ROWS; r++)
+            each(rows[r], Mark{*this, r, load, inside});
+        fill();
     }
 
     ORIEL_DEVICE bool is_inside() const { return is_within(first[ORIEL_D], length[ORIEL_D]); }
@@ -149,34 +189,45 @@ struct PlaneReader {
         volume.data += volume.stride[ORIEL_D];
     }
 
-    // `wanted` false gives padding, and touches no memory.
-    template <int ROWS>
-    ORIEL_DEVICE void read(InputRow<T, Tile> (&rows)[ROWS], bool wanted) const {
-        const int origin = first[ORIEL_W] + Tile::pad, width = length[ORIEL_W];
-        const Offset step = volume.stride[ORIEL_W];
-        const T *row = volume.data;
+    ORIEL_DEVICE void fill() {
         ORIEL_UNROLL
-        for (int r = 0; r < ROWS; r++, row += volume.stride[ORIEL_H]) {
-            const bool inside = wanted && is_within(first[ORIEL_H] + r, length[ORIEL_H]);
-            InputRow<T, Tile> &to = rows[r];
-            to.body.template read<Space>(row, step, inside, origin, 0, width, padding);
-            to.left.template read<Space>(row, step, inside, origin, -to.left.columns, width,
-                                         padding);
-            to.right.template read<Space>(row, step, inside, origin, to.body.columns, width,
-                                          padding);
-        }
+        for (int r = 0; r < ROWS; r++)
+            each(rows[r], Fill{padding});
+    }
+
+    // Loads the current plane, or if it is not `wanted`, keeps what the last one left.
+    ORIEL_DEVICE void read(bool wanted) {
+const Mask mask = wanted ? inside : Mask();
+        int load = 0;
+        ORIEL_UNROLL
+        for (int r = 0; r < ROWS; r++)
+            each(rows[r], Load{volume.data + r * volume.near_stride(ORIEL_H),
+                               volume.near_stride(ORIEL_W), load, mask});
+    }
+
+    // Input `column` of the span.
+    ORIEL_DEVICE Real<T> at(int r, int column, int channel) const {
+        const Row &row = rows[r];
+        const int i = column - Shape::left;
+        if (i < 0)
+            return row.left.at(row.left.columns + i, channel);
+        return i < Shape::body ? row.body.at(i, channel) : row.right.at(i - Shape::body, channel);
     }
 };
 
-// Writes the planes of a patch, one after another.
-template <class T, class Tile, class Space>
+// The outputs of a patch in one plane after another.
+template <class T, class Tile>
 struct PlaneWriter {
+    typedef SpaceOf<Tile> Space;
     Volume<T, Space> volume; // `data` is the next plane's first output
     int count[ORIEL_AXES];   // the outputs from there to the end of the tensor, or of the run
+    RunStore<T, Tile::columns> run_store;
 
     ORIEL_DEVICE PlaneWriter(const Volume<T, Space> &output, const Axis (&axis)[ORIEL_AXES],
                              const Place &place, int run)
-        : volume(output) {
+        : volume(output),
+          run_store(output.data + place.at[ORIEL_W], uint32_t(output.stride[ORIEL_D] | output.stride[ORIEL_H]),
+                    axis[ORIEL_W].out - place.at[ORIEL_W]) {
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++) {
             count[a] = axis[a].out - place.at[a];
@@ -185,22 +236,20 @@ struct PlaneWriter {
         count[ORIEL_D] = least(count[ORIEL_D], run);
     }
 
-    ORIEL_DEVICE void write(const Real<T> (&results)[Tile::rows][Patch<Tile>::width]) {
+    // `results` is [rows][columns][channels].
+    ORIEL_DEVICE void write(const Real<T> *results) {
         constexpr int channels = Patch<Tile>::channels;
-        T *row = volume.data;
-        ORIEL_UNROLL
-        for (int r = 0; r < Tile::rows; r++, row += volume.stride[ORIEL_H]) {
-            if (r > 0 && r >= count[ORIEL_H])
-                continue;
-            if (Tile::channels == 0) {
-                store_run<Tile::columns>(Space(), row, results[r], count[ORIEL_W]);
-                continue;
-            }
+        const int row_step = volume.near_stride(ORIEL_H);
+        if (Tile::channels == 0) {
+            run_store.template write<Tile::rows>(Space(), volume.data, row_step, results, count[ORIEL_H]);
+        } else {
             ORIEL_UNROLL
-            for (int c = 0; c < Tile::columns; c++)
-                if (c == 0 || c < count[ORIEL_W])
-                    store(Space(), row + c * volume.stride[ORIEL_W],
-                          pack_of<T, channels>(results[r] + c * channels));
+            for (int i = 0; i < Tile::rows * Tile::columns; i++) {
+                const int r = i / Tile::columns, c = i % Tile::columns;
+                if ((r == 0 || r < count[ORIEL_H]) && (c == 0 || c < count[ORIEL_W]))
+                    store(Space(), volume.data + (r * row_step + c * volume.near_stride(ORIEL_W)),
+                          pack_of<T, channels>(results + i * channels));
+            }
         }
         volume.data += volume.stride[ORIEL_D];
         count[ORIEL_D]--;
@@ -255,8 +304,7 @@ ORIEL_DEVICE void walk(Shared, const MarchParams<Operands> &p, const March &marc
     copy_to_global(output, out, volumes * grid.out_volume);
 }
 
-template <class Tile>
-using SpaceOf = typename Choose<Tile::staged, Shared, Global>::Type;
+
 
 } // namespace internal
 } // namespace oriel

@@ -62,6 +62,23 @@ ORIEL_DEVICE void store(Global, T *to, const Pack<T, N> &pack) {
         store_global(to, pack.words);
 }
 
+// Leaves `pack` as it is, and touches no memory, unless the load is wanted.
+template <class T, int N>
+ORIEL_DEVICE void load_if(Global, uint32_t wanted, Pack<T, N> &pack, const T *from) {
+    if (Pack<T, N>::bytes > 1)
+        load_global_if<most(int(Pack<T, N>::bytes), 2)>(wanted, pack.words, from);
+    else if (wanted)
+        pack = load<N>(Global(), from);
+}
+
+template <class T, int N>
+ORIEL_DEVICE void load_if(Shared, uint32_t wanted, Pack<T, N> &pack, const T *from) {
+    if (Pack<T, N>::bytes > 1)
+        load_shared_if<most(int(Pack<T, N>::bytes), 2)>(wanted, pack.words, from);
+    else if (wanted)
+        pack = load<N>(Shared(), from);
+}
+
 template <class Space, class T>
 ORIEL_DEVICE Real<T> load_one(Space space, const T *from) {
     return load<1>(space, from)[0];
@@ -80,25 +97,45 @@ ORIEL_DEVICE void store_packs(Space space, T *to, const Real<T> *values) {
         store(space, to + i, pack_of<T, WIDTH>(values + i));
 }
 
-template <int WIDTH, class T>
-ORIEL_DEVICE bool is_aligned(const T *pointer) {
-    return reinterpret_cast<uintptr_t>(pointer) % (WIDTH * sizeof(T)) == 0;
-}
+// Stores the first `count` of COUNT values by the widest stores that the addresses allow. It
+// decides once, for a run at `first` and all others that lie multiples of `steps` from it.
+template <class T, int COUNT>
+struct RunStore {
+    static constexpr int wide = least(COUNT & -COUNT, full_pack<T>()), pair = least(wide, 2);
+    int count, width;
 
-// The first `count` of COUNT values, by the widest stores that the address allows.
+    ORIEL_DEVICE RunStore(const T *first, uint32_t steps, int available) : count(available), width(1) {
+        const uint32_t places = uint32_t(reinterpret_cast<uintptr_t>(first) / sizeof(T)) | steps;
+        if (count >= COUNT && places % pair == 0)
+            width = places % wide == 0 ? wide : pair;
+    }
+
+    // The first `rows` of ROWS runs, which lie `step` apart.
+    template <int ROWS, class Space>
+    ORIEL_DEVICE void write(Space space, T *to, int step, const Real<T> *values, int rows) const {
+        if (wide > pair && width == wide)
+            write_by<wide, ROWS>(space, to, step, values, rows, COUNT);
+        else if (pair > 1 && width == pair)
+            write_by<pair, ROWS>(space, to, step, values, rows, COUNT);
+        else
+            write_by<1, ROWS>(space, to, step, values, rows, count);
+    }
+
+    template <int WIDTH, int ROWS, class Space>
+    ORIEL_DEVICE static void write_by(Space space, T *to, int step, const Real<T> *values, int rows,
+                                      int columns) {
+        ORIEL_UNROLL
+        for (int i = 0; i < ROWS * COUNT; i += WIDTH) {
+            const int row = i / COUNT, column = i % COUNT;
+            if ((row == 0 || row < rows) && (column == 0 || column < columns))
+                store(space, to + row * step + column, pack_of<T, WIDTH>(values + i));
+        }
+    }
+};
+
 template <int COUNT, class Space, class T>
 ORIEL_DEVICE void store_run(Space space, T *to, const Real<T> *values, int count) {
-    constexpr int wide = least(COUNT & -COUNT, full_pack<T>()), pair = least(wide, 2);
-    if (wide > pair && count >= COUNT && is_aligned<wide>(to)) {
-        store_packs<wide, COUNT>(space, to, values);
-    } else if (pair > 1 && count >= COUNT && is_aligned<pair>(to)) {
-        store_packs<pair, COUNT>(space, to, values);
-    } else {
-        ORIEL_UNROLL
-        for (int i = 0; i < COUNT; i++)
-            if (i == 0 || i < count)
-                store_one(space, to + i, values[i]);
-    }
+    RunStore<T, COUNT>(to, 0, count).template write<1>(space, to, 0, values, 1);
 }
 
 // The block's shared memory from `offset` bytes on.

@@ -52,14 +52,16 @@ struct Pooling {
     ORIEL_DEVICE Real<T> counted_taps(int a, Int at, Int dilation) const {
         const Range<Int> taps =
             points_within(axis[a].start(at), axis[a].window, dilation, counted[a]);
-        return static_cast<Real<T>>(taps.end - taps.begin);
+        return static_cast<Real<T>>(most<Int>(taps.end - taps.begin, 1));
     }
+
+    ORIEL_DEVICE Real<T> counted_taps(int a, Int at) const { return counted_taps(a, at, axis[a].dilation); }
 
     ORIEL_DEVICE Real<T> divisor(const PlaceOf<Int> &place) const {
         Real<T> taps = 1;
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++)
-            taps *= counted_taps(a, place.at[a], axis[a].dilation);
+            taps *= counted_taps(a, place.at[a]);
         return taps;
     }
 

@@ -5,7 +5,7 @@
 //     Real padding() const;                  an input that changes no result
 //     Value lift(Real x) const;              the partial result of one tap
 //     Value combine(Value a, Value b) const; associative and commutative
-//     Real finish(Value v, Real taps) const; `taps` is what an average would divide by
+//     Real finish(Value v, Real taps) const; `taps`, at least 1, is an average's divisor
 //
 // That contract is public, as are the names outside `internal`.
 #ifndef ORIEL_GRID_REDUCERS_H
@@ -46,7 +46,7 @@ struct Sum {
     ORIEL_DEVICE Value lift(Real x) const { return x; }
     ORIEL_DEVICE Value combine(Value a, Value b) const { return a + b; }
     ORIEL_DEVICE Real finish(Value sum, Real taps) const {
-        return average ? internal::quotient(sum, internal::most<Real>(taps, 1)) : sum;
+        return average ? internal::quotient(sum, taps) : sum;
     }
 };
 
@@ -136,6 +136,13 @@ ORIEL_DEVICE Real finish(const Reducer &reducer, Value value, Real taps) {
 template <class Real, class Position>
 ORIEL_DEVICE Real finish(const MinMaxIndices<Real> &reducer, Located<Real, Position> value, Real) {
     return reducer.sign * value.x;
+}
+
+template <class Value>
+ORIEL_DEVICE void move_position(Value &, uint32_t) {}
+template <class Real>
+ORIEL_DEVICE void move_position(Located<Real, uint32_t> &value, uint32_t distance) {
+    value.position += distance;
 }
 
 template <class Value>

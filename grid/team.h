@@ -66,7 +66,7 @@ struct FinishParams {
 };
 
 template <class Operands>
-__global__ void ORIEL_LAUNCH_BOUNDS(team_block_threads, 1)
+__global__ void __launch_bounds__(team_block_threads)
     finish_splits(const FinishParams<Operands> p) {
     typedef typename Operands::Value Value;
     constexpr int batch = 8; // loads in flight

@@ -39,106 +39,87 @@ ORIEL_DEVICE Extent extent_of(const Axis &axis, const TileAxis &tiling, int tile
     return e;
 }
 
-// How a block's threads spread over a plane: `across` its columns, and `down` its rows.
+// How a block's threads spread over a plane: one for each of `across` columns, and `down` for each.
 struct Spread {
     Divider across;
     int down;
+
+    ORIEL_DEVICE int my_column() const { return across.remainder(thread_in_block()); }
+    ORIEL_DEVICE int my_row() const { return across.quotient(thread_in_block()); }
 };
 
-// Brings columns of one plane to shared memory as `To`, which is T or Real<T>.
+// A thread's share in bringing planes to shared memory: every `down`th row of one column of packs.
+// It is the same in every plane, so it is worked out once. `To` is T or Real<T>.
 template <class To, class T>
-struct PlaneStager {
-    const Axis &axis; // H
-    const Extent &rows;
-    int64_t row_stride;
-    int pitch; // in shared memory
-    oriel_boundary boundary;
-    Real<T> padding;
+struct StagedColumn {
+    const T *from;    // the column in plane 0, at row 0 of the input; NULL in constant padding
+    int to;           // the column in a buffer
+    int first;        // this thread's first row, or the end if it has none
+    Range<int> inner; // those of its rows that are inside the input
 
-    // Copies that change nothing go round the registers, and need no waiting until the data is
-    // used.
+    ORIEL_DEVICE void plan(const Spread &spread, bool has_column, const Axis &axis, const Extent &rows) {
+        first = has_column && spread.my_row() < spread.down ? spread.my_row() : rows.inputs;
+        inner = points_within(rows.first_input, rows.inputs, axis.dilation, {0, from ? axis.in : 0});
+        int row = first;
+        while (row < inner.begin)
+            row += spread.down;
+        inner = {row, from ? inner.end : 0};
+    }
+
+    // Calls `visit(row)` for its rows that are outside the input.
+    template <class Visit>
+    ORIEL_DEVICE void each_outer_row(const Extent &rows, int down, const Visit &visit) const {
+        ORIEL_NO_UNROLL
+        for (int row = first; row < rows.inputs; row += down)
+            if (row < inner.begin || row >= inner.end)
+                visit(row);
+    }
+
+    template <int PACK>
+    ORIEL_DEVICE static void keep(To *place, const Pack<T, PACK> &pack) {
+        if (sizeof(To) == sizeof(T))
+            store(Shared(), reinterpret_cast<T *>(place), pack);
+        else
+            store_one(Shared(), place, pack[0]);
+    }
+
+    // Copies that change nothing go round the registers, and need no waiting until the data is used.
     template <int PACK>
     ORIEL_DEVICE static constexpr bool is_async() {
         return sizeof(To) == sizeof(T) && PACK * sizeof(T) >= 4;
     }
 
     template <int PACK>
-    ORIEL_DEVICE static void keep(To *to, const Pack<T, PACK> &pack) {
-        if (sizeof(To) == sizeof(T))
-            store(Shared(), reinterpret_cast<T *>(to), pack);
-        else
-            store_one(Shared(), to, pack[0]);
-    }
-
-    template <int PACK>
-    ORIEL_DEVICE static void copy(To *to, const T *from) {
+    ORIEL_DEVICE static void copy(To *place, const T *source) {
         if (is_async<PACK>())
-            copy_async<most<int>(PACK * sizeof(T), 4)>(to, from);
+            copy_async<most<int>(PACK * sizeof(T), 4)>(place, source);
         else
-            keep(to, load<PACK>(Global(), from));
+            keep(place, load<PACK>(Global(), source));
     }
 
-    // Rows from `row` up to `end`, which are all inside the input. Gives the next row.
+    // `offset` leads from `from` to the tile's first row in the plane, and `step` to the next row.
     template <int PACK>
-    ORIEL_DEVICE int copy_inside(To *to, const T *from, int row, int end, int down) const {
-        constexpr int batch = 12; // loads in flight: a 36 x 36 plane by 128 threads in one round
-        const int64_t from_step = row_stride * axis.dilation * down;
-        from += (rows.first_input + int64_t(row) * axis.dilation) * row_stride;
-        to += row * pitch;
-        if (is_async<PACK>()) {
-            for (; row < end; row += down, from += from_step, to += down * pitch)
-                copy<PACK>(to, from);
-            return row;
-        }
+    ORIEL_DEVICE void copy_inner_rows(To *buffer, int pitch, int64_t offset, int64_t step, int down) const {
+        constexpr int batch = is_async<PACK>() ? 4 : 12; // 12 is a 36 x 36 plane by 128 threads
+        if (inner.begin >= inner.end)
+            return;
+        const T *source = from + offset + inner.begin * step;
+        To *place = buffer + to + inner.begin * pitch;
         ORIEL_NO_UNROLL
-        while (row < end) {
+        for (int left = inner.end - inner.begin; left > 0; left -= batch * down) {
             Pack<T, PACK> packs[batch] = {};
             ORIEL_UNROLL
-            for (int i = 0; i < batch; i++, from += from_step)
-                if (row + i * down < end)
-                    packs[i] = load<PACK>(Global(), from);
-            ORIEL_UNROLL
-            for (int i = 0; i < batch; i++, to += down * pitch)
-                if (row < end) {
-                    keep(to, packs[i]);
-                    row += down;
-                }
-        }
-        return row;
-    }
-
-    // Every `down`th row of one column of packs. `from` is its row 0, or NULL in constant padding.
-    template <int PACK>
-    ORIEL_DEVICE void column(To *to, const T *from, int row, int down) const {
-        Range<int> inside = {0, 0};
-        if (from)
-            inside = points_within(rows.first_input, rows.inputs, axis.dilation, {0, axis.in});
-        ORIEL_NO_UNROLL
-        while (row < rows.inputs) {
-            if (row >= inside.begin && row < inside.end) {
-                row = copy_inside<PACK>(to, from, row, inside.end, down);
-                continue;
+            for (int i = 0; i < batch; i++, source += down * step) {
+                if (!is_async<PACK>())
+                    load_if(Global(), i * down < left, packs[i], source);
+                else if (i * down < left)
+                    copy<PACK>(place + i * down * pitch, source);
             }
-            const int h = source_of(rows.first_input + row * axis.dilation, axis.in, boundary);
-            if (from && h >= 0)
-                copy<PACK>(to + row * pitch, from + h * row_stride);
-            else
-                keep(to + row * pitch, shortened<PACK>(filler_of<T>(padding)));
-            row += down;
-        }
-    }
-
-    // `locate(i, to, from)` gives the two ends of column i, for each of `columns`.
-    template <int PACK, class Locate>
-    ORIEL_DEVICE void stage(const Spread &spread, int columns, const Locate &locate) const {
-        int row = thread_in_block();
-        const int first = spread.across.take_digit(row);
-        ORIEL_NO_UNROLL
-        for (int i = first; i < columns && row < spread.down; i += spread.across.value()) {
-            To *to;
-            const T *from;
-            locate(i, to, from);
-            column<PACK>(to, from, row, spread.down);
+            ORIEL_UNROLL
+            for (int i = 0; i < batch; i++)
+                if (!is_async<PACK>() && i * down < left)
+                    keep(place + i * down * pitch, packs[i]);
+            place += batch * down * pitch;
         }
     }
 };

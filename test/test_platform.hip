@@ -92,7 +92,6 @@ ORIEL_DEVICE void reverse_run(uint32_t *out) {
 
 __global__ void ORIEL_LAUNCH_BOUNDS(PROBE_THREADS, 2) pipeline(ProbeParams params) {
     const size_t first = size_t(blockIdx.x) * PIPELINE_WORDS;
-    prefetch_global(params.in + first);
     fetch_run<1>(params.in + first);
     fetch_run<2>(params.in + first);
     fetch_run<4>(params.in + first);
@@ -141,7 +140,6 @@ __global__ void number_threads(NumberingParams params) {
     if (params.shared_words > 0 && thread == threads - 1) {
         uint32_t *last = shared_memory<uint32_t>() + params.shared_words - 1;
         *last = number;
-        forget_memory();
         number = *last;
     }
     params.out[block * threads + thread] = number;

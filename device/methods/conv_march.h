@@ -28,7 +28,10 @@ struct ConvMarchMethod : WithoutWorkspace {
             return reason;
         if (const char *reason = Walk::refuse_layout(*p))
             return reason;
-        return Walk::refuse_size(oriented(*p));
+        if (const char *reason = Walk::refuse_size(oriented(*p)))
+            return reason;
+        const bool fits = lay_out(oriented(*p)).shared_bytes <= p->device.shared_bytes;
+        return fits ? nullptr : "a block's filters to fit in shared memory";
     }
 
     static bool suits(const oriel_problem *p) { return Walk::suits(*p); }
@@ -51,24 +54,27 @@ struct ConvMarchMethod : WithoutWorkspace {
         return p;
     }
 
+    static int run_length(const oriel_problem &p) {
+        return Walk::run_length(p, Tile::staged ? 8 : 16 * (Tile::window - Tile::stride));
+    }
+
+    static int block_channels(const oriel_problem &p, int run) {
+        return int(oriel_min(p.out_channels, Tile::channels > 0 ? Tile::threads * Tile::channels
+                                                                : Walk::block_volumes(p, run)));
+    }
+
+    static typename Walk::Layout lay_out(const oriel_problem &p) {
+        const int run = run_length(p);
+        return Walk::lay_out(p, run, block_channels(p, run) * filter_bytes);
+    }
+
     static int launch(const oriel_call *given) {
-        static_assert((Tile::threads + 1) * Patch<Tile>::channels * filter_bytes +
-                              (Tile::staged ? march_shared_bytes + 128 : 0) <=
-                          64 * 1024,
-                      "a block's filters must fit in AMD's shared memory");
         const oriel_problem p = oriented(*given->problem);
         oriel_call call = *given;
         call.problem = &p;
-
-        const int run = Walk::run_length(p, Tile::staged ? 8 : 16 * (Tile::window - Tile::stride));
-        ConvMarchParams<Convolution<T, Epilogue>> params = {};
-        params.channels = int(p.out_channels);
-        params.block_channels =
-            least(params.channels, Tile::channels > 0 ? Tile::threads * Tile::channels
-                                                      : Walk::block_volumes(p, run));
-        const typename Walk::Layout layout =
-            Walk::lay_out(p, run, params.block_channels * filter_bytes);
-        params.march.grid = layout.grid;
+        const typename Walk::Layout layout = lay_out(p);
+        ConvMarchParams<Convolution<T, Epilogue>> params = {
+            {{}, layout.grid}, int(p.out_channels), block_channels(p, layout.grid.patches.box[ORIEL_D])};
         lower(call, params.march.op);
         return launch_flat(conv_march<Tile, T, Epilogue>, layout.blocks, layout.threads,
                            layout.shared_bytes, call, params);

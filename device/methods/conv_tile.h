@@ -33,7 +33,8 @@ struct ConvTileMethod {
             return oriel_ceil_div(tiling[ORIEL_W].length, Tile::columns);
         }
         int threads(const oriel_problem &p) const {
-            return int(oriel_round_up(thread_rows() * thread_columns(), p.device.wave_size));
+            const int64_t busy = oriel_max(thread_rows() * thread_columns(), tiling[ORIEL_W].span());
+return int(oriel_round_up(busy, p.device.wave_size));
         }
         int64_t bands() const {
             return tiling[ORIEL_D].bands() * tiling[ORIEL_H].bands() * tiling[ORIEL_W].bands();
@@ -63,6 +64,10 @@ struct ConvTileMethod {
                              thread_rows() * slots * output_pitch() * number_bytes);
         }
 
+        // A thread stages one column.
+        bool is_too_wide() const { return tiling[ORIEL_W].span() > Tile::threads; }
+        bool fits() const { return bytes() <= budget && !is_too_wide(); }
+
         void shape(int64_t columns, int64_t threads) {
             AxisTiling &rows = tiling[ORIEL_H], &row = tiling[ORIEL_W];
             row.length = oriel_min(columns * Tile::columns, row.outputs);
@@ -85,11 +90,11 @@ struct ConvTileMethod {
 
         // Halves whichever takes the most room: the weights, or a side's taps or outputs.
         bool shrink() {
-            if (2 * weight_bytes() > weights_at() && tiling[ORIEL_D].band > 1) {
+            if (!is_too_wide() && 2 * weight_bytes() > weights_at() && tiling[ORIEL_D].band > 1) {
                 tiling[ORIEL_D].limit_band((tiling[ORIEL_D].band + 1) / 2);
                 return true;
             }
-            const bool tall = tiling[ORIEL_H].span() >= tiling[ORIEL_W].span();
+            const bool tall = !is_too_wide() && tiling[ORIEL_H].span() >= tiling[ORIEL_W].span();
             AxisTiling &side = tiling[tall ? ORIEL_H : ORIEL_W];
             const int64_t unit = tall ? row_unit() : Tile::columns;
             if (side.length > unit && side.band <= side.length * side.step)
@@ -140,7 +145,7 @@ struct ConvTileMethod {
              layout.slots > (can_split ? 4 : 1) && waves(p, layout) < enough_waves;
              choose_shape(p, layout))
             layout.slots = oriel_even_part(layout.along_slots().outputs, (layout.slots + 1) / 2);
-        while (layout.bytes() > budget && layout.shrink()) {
+        while (!layout.fits() && layout.shrink()) {
         }
         while (can_split && waves(p, layout) < enough_waves) {
             AxisTiling &side =
@@ -158,7 +163,7 @@ struct ConvTileMethod {
         if (const char *reason = refuse_tiling(*p))
             return reason;
         const Layout layout = lay_out(*p, false);
-        if (layout.bytes() > budget || layout.bands() > most_threads)
+        if (!layout.fits() || layout.bands() > most_threads)
             return "a tile that fits in shared memory";
         return refuse_blocks(layout.tiling.blocks(*p, 0), layout.threads(*p));
     }
@@ -191,7 +196,7 @@ struct ConvTileMethod {
         params.weight_lane_pitch = int(layout.weight_lane_pitch());
         params.weight_pitch = int(layout.weight_pitch());
         params.output_pitch = int(layout.output_pitch());
-        params.second_plane = int(layout.plane_bytes());
+        params.second_plane = int(layout.weights_at() - layout.plane_bytes());
         params.weights = int(layout.weights_at());
         params.masks = int(layout.masks_at());
         const int error =

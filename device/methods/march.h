@@ -71,6 +71,9 @@ struct March {
     }
 
     static const char *refuse_size(const oriel_problem &p) {
+        for (int a = ORIEL_H; a < ORIEL_AXES; a++)
+            if (oriel_max(p.input.axis[a], p.output.axis[a]) > INT32_MAX / 64)
+                return "rows and columns under 2^25 elements apart";
         const int64_t run = Tile::staged ? 1 : p.axis[ORIEL_D].out;
         return patches(p, run) > most_threads ? "under 2^31 threads" : nullptr;
     }

@@ -25,23 +25,26 @@ struct PoolTileMethod : WithoutWorkspace {
     struct Layout {
         Tiling tiling;
         bool packs;
-        int64_t pitch, plane_bytes, planes, bytes;
+        int64_t staged_columns, pitch, plane_bytes, planes, bytes;
 
-        void measure() {
-            const int64_t lead = packs && Tile::channels == 1 ? full_pack<T>() - 1 : 0;
+        void measure(const oriel_problem &p) {
+            // Where a tile's first input falls within a pack varies only if tiles or bands are cut oddly.
+            const AxisTiling &row = tiling[ORIEL_W];
+            const int64_t pack = packs ? full_pack<T>() : 1;
+            const bool is_regular = row.bands() == 1 && (row.tiles() == 1 || row.length * row.step % pack == 0);
+            const int64_t lead = Tile::channels > 1 ? 0 : is_regular ? -p.axis[ORIEL_W].pad_before & (pack - 1) : pack - 1;
+            staged_columns = oriel_ceil_div((lead + row.span()) * Tile::channels, pack);
             pitch = odd_pitch((lead + tiling[ORIEL_W].span(Tile::run)) * Tile::channels,
                               most(full_pack<T>(), int(Tile::channels)));
             plane_bytes = tiling[ORIEL_H].span() * pitch * int64_t(sizeof(T));
-            planes = tiling[ORIEL_D].span() * tiling[ORIEL_H].bands() * tiling[ORIEL_W].bands() > 1
-                         ? 2
-                         : 1;
-            bytes = planes * plane_bytes + tiling[ORIEL_H].span(Tile::thread_rows) * Shape::pitch *
+            planes = tiling[ORIEL_D].span() > 1 && tiling[ORIEL_H].bands() * row.bands() == 1 ? 2 : 1;
+bytes = planes * plane_bytes + tiling[ORIEL_H].span(Tile::thread_rows) * Shape::pitch *
                                                int64_t(sizeof(ValueOf<Reducer>));
         }
 
         // Halves what makes the longer side long: its outputs or its taps.
         bool shrink() {
-            const bool tall = tiling[ORIEL_H].span() >= tiling[ORIEL_W].span();
+            const bool tall = staged_columns <= Shape::threads && tiling[ORIEL_H].span() >= tiling[ORIEL_W].span();
             AxisTiling &side = tiling[tall ? ORIEL_H : ORIEL_W];
             if (side.span() == 1)
                 return false;
@@ -55,6 +58,10 @@ struct PoolTileMethod : WithoutWorkspace {
 
     // Two blocks of this size share a compute unit on an H100. AMD's limit is lower.
     static int budget(const oriel_problem &p) { return least(p.device.shared_bytes, 110 * 1024); }
+
+    static bool fits(const oriel_problem &p, const Layout &layout) {
+        return layout.bytes <= budget(p) && layout.staged_columns <= Shape::threads;
+    }
 
     static int64_t open_windows(const AxisTiling &depth) {
         return oriel_ceil_div(depth.window, depth.step);
@@ -75,7 +82,7 @@ struct PoolTileMethod : WithoutWorkspace {
         const bool packs = Tile::channels > 1 ? oriel_channels_pack(&p, &p.input, full_pack<T>())
                                               : oriel_rows_pack(&p, full_pack<T>()) &&
                                                     p.axis[ORIEL_W].dilation == 1;
-        Layout layout = {Tiling(p), packs, 0, 0, 0, 0};
+        Layout layout = {Tiling(p), packs, 0, 0, 0, 0, 0};
         Tiling &tiling = layout.tiling;
         tiling[ORIEL_H].length = oriel_min(tiling[ORIEL_H].outputs, Tile::rows);
         tiling[ORIEL_W].length = oriel_min(tiling[ORIEL_W].outputs, Tile::columns);
@@ -83,8 +90,8 @@ struct PoolTileMethod : WithoutWorkspace {
         tiling[ORIEL_W].limit_band(1024);
         choose_run(p, tiling);
         do
-            layout.measure();
-        while (layout.bytes > budget(p) && layout.shrink());
+            layout.measure(p);
+while (!fits(p, layout) && layout.shrink());
         return layout;
     }
 
@@ -95,12 +102,11 @@ struct PoolTileMethod : WithoutWorkspace {
             return "channels last";
         const Layout layout = lay_out(*p);
         const Tiling &tiling = layout.tiling;
-        if (layout.bytes > budget(*p))
+        if (!fits(*p, layout))
             return "a tile that fits in shared memory";
-        if (tiling[ORIEL_D].span() >
-            most_threads / tiling[ORIEL_H].bands() / tiling[ORIEL_W].bands())
-            return "a window of under 2^31 pieces";
-        return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
+        if (tiling[ORIEL_H].bands() * tiling[ORIEL_W].bands() > INT32_MAX)
+            return "a window of under 2^31 bands";
+return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
     }
 
     // The tile with the fewest slots that keeps every open window, or else the one with the most.
@@ -116,15 +122,11 @@ struct PoolTileMethod : WithoutWorkspace {
         PoolTileParams<Pooling<T, Reducer>> params = {};
         lower(*call, params.op);
         params.tiles = layout.tiling.lower(p, box_channels, params.tiling);
-        const int64_t pack = layout.packs ? full_pack<T>() : 1;
-        const int64_t lead = Tile::channels == 1 ? -p.axis[ORIEL_W].pad_before & (pack - 1) : 0;
-        params.spread = spread_over(
-            oriel_ceil_div((lead + layout.tiling[ORIEL_W].span()) * Tile::channels, pack),
-            Shape::threads);
-        params.packs = layout.packs;
+        params.spread = spread_over(layout.staged_columns, Shape::threads);
+params.packs = layout.packs;
         params.channels = int(p.out_channels);
         params.pitch = int(layout.pitch);
-        params.second_plane = int(layout.plane_bytes);
+        params.second_plane = int((layout.planes - 1) * layout.plane_bytes);
         params.reduced_plane = int(layout.planes * layout.plane_bytes);
         return launch_flat(pool_tile<Tile, T, Reducer>, params.tiles.count, Shape::threads,
                            int(layout.bytes), *call, params);

@@ -84,8 +84,7 @@ inline const char *refuse_blocks(int64_t blocks, int threads) {
 }
 
 inline Spread spread_over(int64_t columns, int threads) {
-    const int64_t across = oriel_even_part(columns, threads);
-    return {divider(across), int(threads / across)};
+    return {divider(columns), int(threads / columns)};
 }
 
 // The next pitch that is an odd number of `unit`s, so that eight rows start in different banks.

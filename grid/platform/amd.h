@@ -64,7 +64,18 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     *(typename Vector::InGlobalMemory *)to = vector;
 }
 
-ORIEL_DEVICE void prefetch_global(const void *) {}
+template <int BYTES>
+ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+    if (wanted) {
+        words[0] = 0;
+        __builtin_memcpy(words, __builtin_assume_aligned(from, BYTES), BYTES);
+    }
+}
+
+template <int BYTES>
+ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+    load_shared_if<BYTES>(wanted, words, from);
+}
 
 template <int BYTES>
 ORIEL_DEVICE void copy_async(void *shared, const void *global) {

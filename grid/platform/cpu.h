@@ -54,7 +54,19 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     memcpy(to, words, sizeof words);
 }
 
-ORIEL_DEVICE void prefetch_global(const void *) {}
+template <int BYTES>
+ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+    if (wanted) {
+        cpu::require_aligned(from, BYTES);
+        words[0] = 0;
+        memcpy(words, from, BYTES);
+    }
+}
+
+template <int BYTES>
+ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+    load_shared_if<BYTES>(wanted, words, from);
+}
 
 ORIEL_DEVICE uint32_t bits_of(float value) {
     uint32_t bits;

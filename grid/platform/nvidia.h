@@ -65,9 +65,36 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     *static_cast<Vector *>(to) = vector;
 }
 
-ORIEL_DEVICE void prefetch_global(const void *address) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+// The four sizes of a predicated load from one space. Operand 4 is the predicate, 5 the address.
+#define ORIEL_LOAD_IF(space, address)                                                              \
+    uint32_t w[4] = {};                                                                            \
+    __builtin_memcpy(w, words, sizeof words);                                                      \
+    if (BYTES == 2)                                                                                \
+        ORIEL_PREDICATED(space ".u16 %0", address);                                                \
+    else if (BYTES == 4)                                                                           \
+        ORIEL_PREDICATED(space ".u32 %0", address);                                                \
+    else if (BYTES == 8)                                                                           \
+        ORIEL_PREDICATED(space ".v2.u32 {%0, %1}", address);                                       \
+    else                                                                                           \
+        ORIEL_PREDICATED(space ".v4.u32 {%0, %1, %2, %3}", address);                               \
+    __builtin_memcpy(words, w, sizeof words)
+#define ORIEL_PREDICATED(load, address)                                                            \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %4, 0; @p ld." load ", [%5]; }"                   \
+                 : "+r"(w[0]), "+r"(w[1]), "+r"(w[2]), "+r"(w[3])                                  \
+                 : "r"(wanted), address)
+
+template <int BYTES>
+ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+    ORIEL_LOAD_IF("global.nc", "l"(from));
 }
+
+template <int BYTES>
+ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+    ORIEL_LOAD_IF("shared", "r"(static_cast<uint32_t>(__cvta_generic_to_shared(from))));
+}
+
+#undef ORIEL_PREDICATED
+#undef ORIEL_LOAD_IF
 
 template <int BYTES>
 ORIEL_DEVICE void copy_async(void *shared, const void *global) {

@@ -48,13 +48,13 @@ ORIEL_DEVICE void load_global(uint32_t (&words)[WORDS], const void *from);
 template <int WORDS>
 ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]);
 
-// Brings a line into the L2, on hardware that can.
-ORIEL_DEVICE void prefetch_global(const void *address);
-
-// Makes the compiler forget what it has read from memory. It costs no instruction.
-ORIEL_DEVICE void forget_memory() {
-    asm volatile("" ::: "memory");
-}
+// One aligned load of 2 to 16 bytes, or if `wanted` is 0, nothing: `words` keep their values.
+// It is one instruction where loads can be predicated. A compiler left to itself branches instead,
+// or repeats the address arithmetic under each predicate.
+template <int BYTES>
+ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from);
+template <int BYTES>
+ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from);
 
 // ---- Numbers ------------------------------------------------------------------------------------
 

@@ -102,7 +102,7 @@ struct ConvMarch {
                     inputs[r][at] = reader.at(r, at / channels, at % channels);
                 }
                 const bool is_inside = reader.is_inside();
-reader.advance();
+                reader.advance();
                 reader.read(reader.is_inside() && step * Tile::stride + phase + 1 < planes);
 
                 const auto before = [&](int s) -> const Sums & {
@@ -113,7 +113,8 @@ reader.advance();
                     for (int s = slots - 1; s >= 0; s--) {
                         const int tap = s * Tile::stride + phase;
                         if (tap < Tile::window && (!Tile::skip || is_within(step - s, run)))
-                            add_plane(sums[s], before(s), inputs, weights + tap * Shape::plane_taps);
+                            add_plane(sums[s], before(s), inputs,
+                                      weights + tap * Shape::plane_taps);
                     }
                 } else {
                     ORIEL_UNROLL

@@ -48,7 +48,7 @@ struct ConvTileBlock {
     Extent extent[ORIEL_AXES];
     int row, column; // the thread's first output within the tile
     StagedColumn<Number, T> share;
-Number sums[Tile::slots][Tile::columns];
+    Number sums[Tile::slots][Tile::columns];
 
     ORIEL_DEVICE void choose_band(int number) {
         ORIEL_UNROLL
@@ -110,10 +110,14 @@ Number sums[Tile::slots][Tile::columns];
         const Axis &axis = p.op.axis[ORIEL_W];
         int i = p.input_spread.my_column();
         const bool has_column = i < extent[ORIEL_W].inputs;
-        const int w = has_column ? source_of(extent[ORIEL_W].first_input + i * axis.dilation, axis.in, p.op.boundary) : -1;
+        const int w = has_column ? source_of(extent[ORIEL_W].first_input + i * axis.dilation,
+                                             axis.in, p.op.boundary)
+                                 : -1;
         const int lane = p.lanes.take_digit(i);
         share.to = lane * p.lane_pitch + i;
-        share.from = w < 0 ? nullptr : p.op.input.at(Place{tile.sample, p.op.input_channel(tile.channel), {0, 0, w}});
+        share.from =
+            w < 0 ? nullptr
+                  : p.op.input.at(Place{tile.sample, p.op.input_channel(tile.channel), {0, 0, w}});
         share.plan(p.input_spread, has_column, p.op.axis[ORIEL_H], extent[ORIEL_H]);
         if (p.op.boundary == ORIEL_BOUNDARY_ZERO)
             share.each_outer_row(extent[ORIEL_H], p.input_spread.down, [&](int r) {
@@ -129,12 +133,15 @@ Number sums[Tile::slots][Tile::columns];
         const Extent &rows = extent[ORIEL_H];
         const int64_t row_stride = p.op.input.strides.axis[ORIEL_H];
         const int64_t offset = depth * p.op.input.strides.axis[ORIEL_D];
-        share.template copy_inner_rows<1>(buffer(plane), p.pitch, offset + rows.first_input * row_stride,
+        share.template copy_inner_rows<1>(buffer(plane), p.pitch,
+                                          offset + rows.first_input * row_stride,
                                           axis.dilation * row_stride, p.input_spread.down);
         if (p.op.boundary != ORIEL_BOUNDARY_ZERO)
             share.each_outer_row(rows, p.input_spread.down, [&](int r) {
-                const int h = source_of(rows.first_input + r * axis.dilation, axis.in, p.op.boundary);
-                share.template copy<1>(buffer(plane) + r * p.pitch + share.to, share.from + offset + h * row_stride);
+                const int h =
+                    source_of(rows.first_input + r * axis.dilation, axis.in, p.op.boundary);
+                share.template copy<1>(buffer(plane) + r * p.pitch + share.to,
+                                       share.from + offset + h * row_stride);
             });
         commit_copies();
     }
@@ -214,7 +221,7 @@ Number sums[Tile::slots][Tile::columns];
 
     // Plane -1 only stages plane 0; after that, each plane is staged while the one before is used.
     ORIEL_DEVICE void add_band() {
-prepare_staging();
+        prepare_staging();
         ORIEL_NO_UNROLL
         for (int plane = -1; plane < extent[ORIEL_D].inputs; plane++) {
             stage_plane(plane + 1);
@@ -241,14 +248,15 @@ prepare_staging();
                                                  sums[s]);
         sync_block();
 
-        const int first_row = p.output_spread.my_row(), w = p.output_spread.my_column(), down = p.output_spread.down;
+        const int first_row = p.output_spread.my_row(), w = p.output_spread.my_column(),
+                  down = p.output_spread.down;
         if (first_row >= down || w >= extent[ORIEL_W].outputs)
             return;
-const Number bias = p.op.bias_of(tile.channel);
+        const Number bias = p.op.bias_of(tile.channel);
         const int64_t apart = int64_t(down) * p.tiling[ORIEL_H].phases.value();
         ORIEL_NO_UNROLL
         for (int d = 0; d < extent[ORIEL_D].outputs; d++) {
-Place place = {tile.sample, tile.channel, {d, first_row, w}};
+            Place place = {tile.sample, tile.channel, {d, first_row, w}};
             ORIEL_UNROLL
             for (int a = 0; a < ORIEL_AXES; a++)
                 place.at[a] = extent[a].first_output + place.at[a] * p.tiling[a].phases.value();
@@ -265,7 +273,6 @@ Place place = {tile.sample, tile.channel, {d, first_row, w}};
                                     values[i] += bias;
                                 apply<copy_batch>(p.op.epilogue, values);
                             });
-            
         }
     }
 
@@ -296,8 +303,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     int number = block_in_grid(), thread = thread_in_block();
     const int split = p.partials.splits.take_digit(number);
     const int row = p.thread_rows.take_digit(thread) * (p.flat ? p.slots : 1);
-    ConvTileBlock<Tile, T, Epilogue> block = {p,   p.tiles.place(number),  {},
-                                              row, thread * Tile::columns, {}, {}};
+    ConvTileBlock<Tile, T, Epilogue> block = {
+        p, p.tiles.place(number), {}, row, thread * Tile::columns, {}, {}};
 
     int bands = 1;
     ORIEL_UNROLL

@@ -87,8 +87,9 @@ __global__ void __launch_bounds__(team_block_threads)
         for (int i = 0; i < Tile::batch; i++, cursor.advance()) {
             const int d = cursor.at[ORIEL_D], h = cursor.at[ORIEL_H], w = cursor.at[ORIEL_W];
             taps[i] = padding;
-            load_if(Global(), cursor.has_tap(), taps[i], op.input.at(Place{place.sample, place.channel, {d, h, w}}));
-positions[i] =
+            load_if(Global(), cursor.has_tap(), taps[i],
+                    op.input.at(Place{place.sample, place.channel, {d, h, w}}));
+            positions[i] =
                 cursor.has_tap() ? op.position(d, h, w) : nowhere<uint32_t>() - (Tile::pack - 1);
         }
         ORIEL_UNROLL

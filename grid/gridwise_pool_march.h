@@ -52,7 +52,9 @@ struct PoolMarch {
     // A tap in the padding takes the position of the nearest input. It wins only if every tap ties
     // with it, and then that input is the window's first, so `append` needs no special case.
     ORIEL_DEVICE void reduce_plane(const Reader &reader, Value *plane) const {
-        const auto nearest = [&](int a, int i) { return clamped(reader.first[a] + i, reader.length[a]); };
+        const auto nearest = [&](int a, int i) {
+            return clamped(reader.first[a] + i, reader.length[a]);
+        };
         Value across[in_rows * width];
         ORIEL_UNROLL
         for (int r = 0; r < in_rows; r++) {
@@ -63,7 +65,8 @@ struct PoolMarch {
                                uint32_t(nearest(ORIEL_W, i / channels)));
             ORIEL_UNROLL
             for (int c = 0; c < channels; c++)
-                slide<Tile::window, Tile::stride, Tile::columns, channels>(op.reducer, taps + c, row + c);
+                slide<Tile::window, Tile::stride, Tile::columns, channels>(op.reducer, taps + c,
+                                                                           row + c);
             ORIEL_UNROLL
             for (int i = 0; i < width; i++)
                 move_position(row[i], op.position(nearest(ORIEL_D, 0), nearest(ORIEL_H, r), 0));
@@ -73,7 +76,8 @@ struct PoolMarch {
             slide<Tile::window, Tile::stride, Tile::rows, width>(op.reducer, across + i, plane + i);
     }
 
-    // `open[i]` is the window that ends i + 1 planes from now. The one that ends now goes to `plane`.
+    // `open[i]` is the window that ends i + 1 planes from now. The one that ends now goes to
+    // `plane`.
     ORIEL_DEVICE void reduce_depth(Value (*open)[outputs], Value *plane) const {
         constexpr int newest = most(Tile::depth - 2, 0);
         ORIEL_UNROLL
@@ -87,7 +91,8 @@ struct PoolMarch {
         }
     }
 
-    ORIEL_DEVICE void store_indices(const Place &place, const int *count, const Value *plane) const {
+    ORIEL_DEVICE void store_indices(const Place &place, const int *count,
+                                    const Value *plane) const {
         constexpr int together = Tile::channels == 0 ? width : channels;
         ORIEL_UNROLL
         for (int i = 0; i < outputs; i += together) {
@@ -96,12 +101,13 @@ struct PoolMarch {
             here.at[ORIEL_H] += r;
             here.at[ORIEL_W] += c;
             if (r < count[ORIEL_H] && c < count[ORIEL_W])
-                op.template store_indices<together>(here, plane + i, Tile::channels == 0 ? count[ORIEL_W] : together);
+                op.template store_indices<together>(
+                    here, plane + i, Tile::channels == 0 ? count[ORIEL_W] : together);
         }
     }
 
-    ORIEL_DEVICE void operator()(const Volume<const T, Space> &input, const Volume<T, Space> &output,
-                                 Place place) const {
+    ORIEL_DEVICE void operator()(const Volume<const T, Space> &input,
+                                 const Volume<T, Space> &output, Place place) const {
         Reader reader(input, op.axis, place, op.reducer.padding());
         PlaneWriter<T, Tile> writer(output, op.axis, place, run);
         Real<T> row_taps[Tile::rows], column_taps[Tile::columns];
@@ -136,7 +142,9 @@ struct PoolMarch {
             Real<T> results[outputs];
             ORIEL_UNROLL
             for (int i = 0; i < outputs; i++)
-                results[i] = finish(op.reducer, plane[i], depth_taps * row_taps[i / width] * column_taps[i % width / channels]);
+                results[i] =
+                    finish(op.reducer, plane[i],
+                           depth_taps * row_taps[i / width] * column_taps[i % width / channels]);
             store_indices(place, writer.count, plane);
             writer.write(results);
             place.at[ORIEL_D]++;

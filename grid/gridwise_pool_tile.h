@@ -49,7 +49,7 @@ template <int COUNT, class Reducer, class Tap, class Value>
 ORIEL_DEVICE void reduce_overlapping(const Reducer &reducer, const Tap &tap, int first, int window,
                                      Value *out) {
     constexpr int batch = least(COUNT, 3); // reads in flight, all within the line
-Value run = tap(first + COUNT - 1);
+    Value run = tap(first + COUNT - 1);
     ORIEL_NO_UNROLL
     for (int common = COUNT; common < window; common += batch) {
         ORIEL_UNROLL
@@ -109,7 +109,9 @@ struct PoolTileBlock {
     ORIEL_DEVICE int lead() const {
         return p.packs && Tile::channels == 1 ? columns.first_input & (full_pack<T>() - 1) : 0;
     }
-    ORIEL_DEVICE int depth_of(int plane) const { return planes.first_input + plane * p.op.axis[ORIEL_D].dilation; }
+    ORIEL_DEVICE int depth_of(int plane) const {
+        return planes.first_input + plane * p.op.axis[ORIEL_D].dilation;
+    }
     ORIEL_DEVICE bool is_inside(int plane) const {
         return plane < planes.inputs && is_within(depth_of(plane), p.op.axis[ORIEL_D].in);
     }
@@ -126,8 +128,10 @@ struct PoolTileBlock {
         const Axis &axis = p.op.axis[ORIEL_W];
         share.to = p.spread.my_column() * (p.packs ? full_pack<T>() : 1);
         const int column = share.to / Tile::channels - lead();
-        const Place source = {tile.sample, tile.channel + share.to % Tile::channels,
-                              {0, 0, columns.first_input + least(column, columns.inputs) * axis.dilation}};
+        const Place source = {
+            tile.sample,
+            tile.channel + share.to % Tile::channels,
+            {0, 0, columns.first_input + least(column, columns.inputs) * axis.dilation}};
         const bool inside = is_within(source.at[ORIEL_W], axis.in) && source.channel < p.channels;
         share.from = inside ? p.op.input.at(source) : nullptr;
         share.plan(p.spread, column < columns.inputs, p.op.axis[ORIEL_H], rows);
@@ -149,10 +153,12 @@ struct PoolTileBlock {
         if (!is_inside(plane))
             return;
         const int64_t *strides = p.op.input.strides.axis;
-        const int64_t offset = depth_of(plane) * strides[ORIEL_D] + rows.first_input * strides[ORIEL_H];
+        const int64_t offset =
+            depth_of(plane) * strides[ORIEL_D] + rows.first_input * strides[ORIEL_H];
         const int64_t step = p.op.axis[ORIEL_H].dilation * strides[ORIEL_H];
         if (p.packs)
-            share.template copy_inner_rows<full_pack<T>()>(buffer(plane), p.pitch, offset, step, p.spread.down);
+            share.template copy_inner_rows<full_pack<T>()>(buffer(plane), p.pitch, offset, step,
+                                                           p.spread.down);
         else
             share.template copy_inner_rows<1>(buffer(plane), p.pitch, offset, step, p.spread.down);
         commit_copies();
@@ -176,8 +182,7 @@ struct PoolTileBlock {
                 buffer(plane) + row * p.pitch + (lead() + first * step) * Tile::channels + c;
             const auto tap = [&](int i) {
                 const int h = rows.first_input + row * op.axis[ORIEL_H].dilation;
-                const int w =
-                    columns.first_input + (first * step + i) * op.axis[ORIEL_W].dilation;
+                const int w = columns.first_input + (first * step + i) * op.axis[ORIEL_W].dilation;
                 const bool inside =
                     is_within(h, op.axis[ORIEL_H].in) && is_within(w, op.axis[ORIEL_W].in);
                 return lift(op.reducer, load_one(Shared(), from + i * Tile::channels),
@@ -201,8 +206,7 @@ struct PoolTileBlock {
         const Value *from = reduced + my_row() * step * Shape::pitch + my_element();
         Column column;
         reduce_line<Tile::thread_rows>(
-            p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, rows.taps, step,
-            column);
+            p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, rows.taps, step, column);
         const bool is_first = rows.first_tap + columns.first_tap == 0;
         ORIEL_UNROLL
         for (int r = 0; r < Tile::thread_rows; r++)
@@ -211,10 +215,12 @@ struct PoolTileBlock {
 
     // The tile's output at plane `d`, and this thread's row `r`.
     ORIEL_DEVICE Place output_place(int d, int r) const {
-        return {tile.sample, tile.channel + my_element() % Tile::channels,
+        return {tile.sample,
+                tile.channel + my_element() % Tile::channels,
                 {planes.first_output + d * p.tiling[ORIEL_D].phases.value(),
                  rows.first_output + (my_row() + r) * p.tiling[ORIEL_H].phases.value(),
-                 columns.first_output + my_element() / Tile::channels * p.tiling[ORIEL_W].phases.value()}};
+                 columns.first_output +
+                     my_element() / Tile::channels * p.tiling[ORIEL_W].phases.value()}};
     }
 
     // What a thread needs to write its outputs, apart from their plane.
@@ -226,12 +232,14 @@ struct PoolTileBlock {
 
     ORIEL_DEVICE Destination destination() const {
         const Place place = output_place(0, 0);
-        const bool has_column = my_element() / Tile::channels < columns.outputs && place.channel < p.channels;
+        const bool has_column =
+            my_element() / Tile::channels < columns.outputs && place.channel < p.channels;
         Destination to = {p.op.output.at(place), has_column ? rows.outputs - my_row() : 0, {}};
         ORIEL_UNROLL
         for (int r = 0; r < Tile::thread_rows; r++)
             to.taps[r] = r < to.rows ? p.op.counted_taps(ORIEL_H, output_place(0, r).at[ORIEL_H]) *
-                                           p.op.counted_taps(ORIEL_W, place.at[ORIEL_W]) : 1;
+                                           p.op.counted_taps(ORIEL_W, place.at[ORIEL_W])
+                                     : 1;
         return to;
     }
 

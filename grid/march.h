@@ -5,33 +5,10 @@
 #define ORIEL_GRID_MARCH_H
 
 #include <oriel/grid/flat_copy.h>
+#include <oriel/grid/march_tile.h>
 #include <oriel/grid/operands.h>
 
 namespace oriel {
-
-// A march kernel's compile-time choices. Derive from this, and name the members that differ.
-struct MarchTile {
-    static constexpr int window = 3, stride = 1; // along H and W
-
-    // The outputs of one plane that a thread owns.
-    static constexpr int columns = 1, rows = 4;
-    static constexpr int channels = 0; // of a channels-last tensor; 0 for channels first
-
-    // The columns in one load. With more than one, `pad_before` along W must equal `pad`.
-    static constexpr int pack = 1, pad = 0;
-
-    // The window along D: 1, or `window`. A pooling kernel that can do the second does both.
-    static constexpr int depth = 3;
-
-    // A block first copies whole volumes to shared memory: for planes too small to load well.
-    static constexpr bool staged = false;
-
-    // Convolution: branch round the sums that a run has no use for at its two ends.
-    static constexpr bool skip = false;
-
-    static constexpr int threads = 128, resident_blocks = 0;
-};
-
 namespace internal {
 
 struct MarchGrid {
@@ -116,7 +93,8 @@ struct PlaneReader {
         Segment<T, Tile, Shape::body> body;
         Segment<T, Tile, Shape::right> right;
     };
-    static constexpr int row_loads = decltype(Row::left)::packs + decltype(Row::body)::packs + decltype(Row::right)::packs;
+    static constexpr int row_loads =
+        decltype(Row::left)::packs + decltype(Row::body)::packs + decltype(Row::right)::packs;
     struct Mask {
         uint32_t words[ceil_div(ROWS * row_loads, 32)];
     };
@@ -131,7 +109,9 @@ struct PlaneReader {
     struct Fill {
         Filler<T> padding;
         template <int N>
-        ORIEL_DEVICE void operator()(Pack<T, N> &pack, int) const { pack = shortened<N>(padding); }
+        ORIEL_DEVICE void operator()(Pack<T, N> &pack, int) const {
+            pack = shortened<N>(padding);
+        }
     };
     struct Mark {
         const PlaneReader &reader;
@@ -140,9 +120,10 @@ struct PlaneReader {
         template <int N>
         ORIEL_DEVICE void operator()(Pack<T, N> &, int column) const {
             const bool has_row = is_within(reader.first[ORIEL_H] + row, reader.length[ORIEL_H]);
-            const bool has_column = is_within(reader.first[ORIEL_W] + Tile::pad + column, reader.length[ORIEL_W]);
+            const bool has_column =
+                is_within(reader.first[ORIEL_W] + Tile::pad + column, reader.length[ORIEL_W]);
             inside.words[load / 32] |= uint32_t(has_row && has_column) << load % 32;
-load++;
+            load++;
         }
     };
     struct Load {
@@ -152,7 +133,7 @@ load++;
         template <int N>
         ORIEL_DEVICE void operator()(Pack<T, N> &pack, int column) const {
             load_if(Space(), wanted.words[load / 32] & 1U << load % 32, pack, row + column * step);
-load++;
+            load++;
         }
     };
 
@@ -197,7 +178,7 @@ load++;
 
     // Loads the current plane, or if it is not `wanted`, keeps what the last one left.
     ORIEL_DEVICE void read(bool wanted) {
-const Mask mask = wanted ? inside : Mask();
+        const Mask mask = wanted ? inside : Mask();
         int load = 0;
         ORIEL_UNROLL
         for (int r = 0; r < ROWS; r++)
@@ -225,9 +206,9 @@ struct PlaneWriter {
 
     ORIEL_DEVICE PlaneWriter(const Volume<T, Space> &output, const Axis (&axis)[ORIEL_AXES],
                              const Place &place, int run)
-        : volume(output),
-          run_store(output.data + place.at[ORIEL_W], uint32_t(output.stride[ORIEL_D] | output.stride[ORIEL_H]),
-                    axis[ORIEL_W].out - place.at[ORIEL_W]) {
+        : volume(output), run_store(output.data + place.at[ORIEL_W],
+                                    uint32_t(output.stride[ORIEL_D] | output.stride[ORIEL_H]),
+                                    axis[ORIEL_W].out - place.at[ORIEL_W]) {
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++) {
             count[a] = axis[a].out - place.at[a];
@@ -241,7 +222,8 @@ struct PlaneWriter {
         constexpr int channels = Patch<Tile>::channels;
         const int row_step = volume.near_stride(ORIEL_H);
         if (Tile::channels == 0) {
-            run_store.template write<Tile::rows>(Space(), volume.data, row_step, results, count[ORIEL_H]);
+            run_store.template write<Tile::rows>(Space(), volume.data, row_step, results,
+                                                 count[ORIEL_H]);
         } else {
             ORIEL_UNROLL
             for (int i = 0; i < Tile::rows * Tile::columns; i++) {
@@ -303,8 +285,6 @@ ORIEL_DEVICE void walk(Shared, const MarchParams<Operands> &p, const March &marc
     sync_block();
     copy_to_global(output, out, volumes * grid.out_volume);
 }
-
-
 
 } // namespace internal
 } // namespace oriel

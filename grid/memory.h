@@ -104,7 +104,8 @@ struct RunStore {
     static constexpr int wide = least(COUNT & -COUNT, full_pack<T>()), pair = least(wide, 2);
     int count, width;
 
-    ORIEL_DEVICE RunStore(const T *first, uint32_t steps, int available) : count(available), width(1) {
+    ORIEL_DEVICE RunStore(const T *first, uint32_t steps, int available)
+        : count(available), width(1) {
         const uint32_t places = uint32_t(reinterpret_cast<uintptr_t>(first) / sizeof(T)) | steps;
         if (count >= COUNT && places % pair == 0)
             width = places % wide == 0 ? wide : pair;

@@ -55,7 +55,9 @@ struct Pooling {
         return static_cast<Real<T>>(most<Int>(taps.end - taps.begin, 1));
     }
 
-    ORIEL_DEVICE Real<T> counted_taps(int a, Int at) const { return counted_taps(a, at, axis[a].dilation); }
+    ORIEL_DEVICE Real<T> counted_taps(int a, Int at) const {
+        return counted_taps(a, at, axis[a].dilation);
+    }
 
     ORIEL_DEVICE Real<T> divisor(const PlaceOf<Int> &place) const {
         Real<T> taps = 1;

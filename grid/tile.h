@@ -57,9 +57,11 @@ struct StagedColumn {
     int first;        // this thread's first row, or the end if it has none
     Range<int> inner; // those of its rows that are inside the input
 
-    ORIEL_DEVICE void plan(const Spread &spread, bool has_column, const Axis &axis, const Extent &rows) {
+    ORIEL_DEVICE void plan(const Spread &spread, bool has_column, const Axis &axis,
+                           const Extent &rows) {
         first = has_column && spread.my_row() < spread.down ? spread.my_row() : rows.inputs;
-        inner = points_within(rows.first_input, rows.inputs, axis.dilation, {0, from ? axis.in : 0});
+        inner =
+            points_within(rows.first_input, rows.inputs, axis.dilation, {0, from ? axis.in : 0});
         int row = first;
         while (row < inner.begin)
             row += spread.down;
@@ -83,7 +85,8 @@ struct StagedColumn {
             store_one(Shared(), place, pack[0]);
     }
 
-    // Copies that change nothing go round the registers, and need no waiting until the data is used.
+    // Copies that change nothing go round the registers, and need no waiting until the data is
+    // used.
     template <int PACK>
     ORIEL_DEVICE static constexpr bool is_async() {
         return sizeof(To) == sizeof(T) && PACK * sizeof(T) >= 4;
@@ -99,7 +102,8 @@ struct StagedColumn {
 
     // `offset` leads from `from` to the tile's first row in the plane, and `step` to the next row.
     template <int PACK>
-    ORIEL_DEVICE void copy_inner_rows(To *buffer, int pitch, int64_t offset, int64_t step, int down) const {
+    ORIEL_DEVICE void copy_inner_rows(To *buffer, int pitch, int64_t offset, int64_t step,
+                                      int down) const {
         constexpr int batch = is_async<PACK>() ? 4 : 12; // 12 is a 36 x 36 plane by 128 threads
         if (inner.begin >= inner.end)
             return;

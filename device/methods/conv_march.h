@@ -74,7 +74,9 @@ struct ConvMarchMethod : WithoutWorkspace {
         call.problem = &p;
         const typename Walk::Layout layout = lay_out(p);
         ConvMarchParams<Convolution<T, Epilogue>> params = {
-            {{}, layout.grid}, int(p.out_channels), block_channels(p, layout.grid.patches.box[ORIEL_D])};
+            {{}, layout.grid},
+            int(p.out_channels),
+            block_channels(p, layout.grid.patches.box[ORIEL_D])};
         lower(call, params.march.op);
         return launch_flat(conv_march<Tile, T, Epilogue>, layout.blocks, layout.threads,
                            layout.shared_bytes, call, params);

@@ -33,8 +33,9 @@ struct ConvTileMethod {
             return oriel_ceil_div(tiling[ORIEL_W].length, Tile::columns);
         }
         int threads(const oriel_problem &p) const {
-            const int64_t busy = oriel_max(thread_rows() * thread_columns(), tiling[ORIEL_W].span());
-return int(oriel_round_up(busy, p.device.wave_size));
+            const int64_t busy =
+                oriel_max(thread_rows() * thread_columns(), tiling[ORIEL_W].span());
+            return int(oriel_round_up(busy, p.device.wave_size));
         }
         int64_t bands() const {
             return tiling[ORIEL_D].bands() * tiling[ORIEL_H].bands() * tiling[ORIEL_W].bands();

@@ -29,6 +29,7 @@ constexpr oriel_dtype dtype_of(const int16_t *) { return ORIEL_I16; }
 template <class Functor>
 struct FunctorSource {
     static const char *label() { return "_custom"; }
+    static bool serves(oriel_family family) { return family != ORIEL_FAMILY_MINMAX_INDICES; }
     static Functor make(const oriel_call &call) {
         return *static_cast<const Functor *>(call.functor);
     }
@@ -36,6 +37,7 @@ struct FunctorSource {
 template <class Real>
 struct FunctorSource<MinMax<Real>> {
     static const char *label() { return "_minmax"; }
+    static bool serves(oriel_family family) { return family == ORIEL_FAMILY_MINMAX; }
     static MinMax<Real> make(const oriel_call &call) {
         return {Real(call.problem->op == ORIEL_POOL_MIN ? -1 : 1)};
     }
@@ -43,6 +45,7 @@ struct FunctorSource<MinMax<Real>> {
 template <class Real>
 struct FunctorSource<MinMaxIndices<Real>> {
     static const char *label() { return "_indices"; }
+    static bool serves(oriel_family family) { return family == ORIEL_FAMILY_MINMAX_INDICES; }
     static MinMaxIndices<Real> make(const oriel_call &call) {
         return {FunctorSource<MinMax<Real>>::make(call).sign};
     }
@@ -50,6 +53,7 @@ struct FunctorSource<MinMaxIndices<Real>> {
 template <class Real>
 struct FunctorSource<Sum<Real>> {
     static const char *label() { return "_sum"; }
+    static bool serves(oriel_family family) { return family == ORIEL_FAMILY_SUM; }
     static Sum<Real> make(const oriel_call &call) { return {call.problem->op == ORIEL_POOL_AVG}; }
 };
 template <class Real>

@@ -28,23 +28,29 @@ struct PoolTileMethod : WithoutWorkspace {
         int64_t staged_columns, pitch, plane_bytes, planes, bytes;
 
         void measure(const oriel_problem &p) {
-            // Where a tile's first input falls within a pack varies only if tiles or bands are cut oddly.
+            // Where a tile's first input falls within a pack varies only if tiles or bands are cut
+            // oddly.
             const AxisTiling &row = tiling[ORIEL_W];
             const int64_t pack = packs ? full_pack<T>() : 1;
-            const bool is_regular = row.bands() == 1 && (row.tiles() == 1 || row.length * row.step % pack == 0);
-            const int64_t lead = Tile::channels > 1 ? 0 : is_regular ? -p.axis[ORIEL_W].pad_before & (pack - 1) : pack - 1;
+            const bool is_regular =
+                row.bands() == 1 && (row.tiles() == 1 || row.length * row.step % pack == 0);
+            const int64_t lead = Tile::channels > 1 ? 0
+                                 : is_regular       ? -p.axis[ORIEL_W].pad_before & (pack - 1)
+                                                    : pack - 1;
             staged_columns = oriel_ceil_div((lead + row.span()) * Tile::channels, pack);
             pitch = odd_pitch((lead + tiling[ORIEL_W].span(Tile::run)) * Tile::channels,
                               most(full_pack<T>(), int(Tile::channels)));
             plane_bytes = tiling[ORIEL_H].span() * pitch * int64_t(sizeof(T));
-            planes = tiling[ORIEL_D].span() > 1 && tiling[ORIEL_H].bands() * row.bands() == 1 ? 2 : 1;
-bytes = planes * plane_bytes + tiling[ORIEL_H].span(Tile::thread_rows) * Shape::pitch *
+            planes =
+                tiling[ORIEL_D].span() > 1 && tiling[ORIEL_H].bands() * row.bands() == 1 ? 2 : 1;
+            bytes = planes * plane_bytes + tiling[ORIEL_H].span(Tile::thread_rows) * Shape::pitch *
                                                int64_t(sizeof(ValueOf<Reducer>));
         }
 
         // Halves what makes the longer side long: its outputs or its taps.
         bool shrink() {
-            const bool tall = staged_columns <= Shape::threads && tiling[ORIEL_H].span() >= tiling[ORIEL_W].span();
+            const bool tall = staged_columns <= Shape::threads &&
+                              tiling[ORIEL_H].span() >= tiling[ORIEL_W].span();
             AxisTiling &side = tiling[tall ? ORIEL_H : ORIEL_W];
             if (side.span() == 1)
                 return false;
@@ -91,7 +97,7 @@ bytes = planes * plane_bytes + tiling[ORIEL_H].span(Tile::thread_rows) * Shape::
         choose_run(p, tiling);
         do
             layout.measure(p);
-while (!fits(p, layout) && layout.shrink());
+        while (!fits(p, layout) && layout.shrink());
         return layout;
     }
 
@@ -106,7 +112,7 @@ while (!fits(p, layout) && layout.shrink());
             return "a tile that fits in shared memory";
         if (tiling[ORIEL_H].bands() * tiling[ORIEL_W].bands() > INT32_MAX)
             return "a window of under 2^31 bands";
-return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
+        return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
     }
 
     // The tile with the fewest slots that keeps every open window, or else the one with the most.
@@ -123,7 +129,7 @@ return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
         lower(*call, params.op);
         params.tiles = layout.tiling.lower(p, box_channels, params.tiling);
         params.spread = spread_over(layout.staged_columns, Shape::threads);
-params.packs = layout.packs;
+        params.packs = layout.packs;
         params.channels = int(p.out_channels);
         params.pitch = int(layout.pitch);
         params.second_plane = int((layout.planes - 1) * layout.plane_bytes);

@@ -55,7 +55,8 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
 }
 
 template <int BYTES>
-ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
+                                 const void *from) {
     if (wanted) {
         cpu::require_aligned(from, BYTES);
         words[0] = 0;
@@ -64,7 +65,8 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 }
 
 template <int BYTES>
-ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
+                                 const void *from) {
     load_shared_if<BYTES>(wanted, words, from);
 }
 

@@ -84,12 +84,14 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
                  : "r"(wanted), address)
 
 template <int BYTES>
-ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
+                                 const void *from) {
     ORIEL_LOAD_IF("global.nc", "l"(from));
 }
 
 template <int BYTES>
-ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from) {
+ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
+                                 const void *from) {
     ORIEL_LOAD_IF("shared", "r"(static_cast<uint32_t>(__cvta_generic_to_shared(from))));
 }
 

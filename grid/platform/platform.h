@@ -52,9 +52,11 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]);
 // It is one instruction where loads can be predicated. A compiler left to itself branches instead,
 // or repeats the address arithmetic under each predicate.
 template <int BYTES>
-ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from);
+ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
+                                 const void *from);
 template <int BYTES>
-ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4], const void *from);
+ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
+                                 const void *from);
 
 // ---- Numbers ------------------------------------------------------------------------------------
 

@@ -1,0 +1,44 @@
+// Convolution from headers alone, in 3D and 2D:
+//
+//     oriel::Conv3dFwd<float> conv;
+//     if (conv.plan(desc).ok())
+//         conv.run(buffers, stream);
+//
+// Only the kernels for one element type and one epilogue are compiled. The epilogue is Activation
+// or your own (epilogues.h). Each of `Tiles` adds a kernel for a window of your own
+// (march_tile.h), which is chosen before the built-in ones wherever it fits.
+#ifndef ORIEL_DEVICE_DEVICE_CONV3D_FWD_H
+#define ORIEL_DEVICE_DEVICE_CONV3D_FWD_H
+
+#include <oriel/device/device_operation.h>
+#include <oriel/device/internal/conv_table.h>
+
+namespace oriel {
+
+template <class T, class Epilogue = Activation<Real<T>>, class... Tiles>
+class Conv3dFwd : public DeviceOperation {
+  public:
+    // Your own epilogue takes the place of `desc.activation`.
+    Result plan(oriel_conv_desc desc) {
+        using namespace internal;
+        const auto describe = [&](oriel_description *description,
+                                  oriel_reason *why) -> oriel_status {
+            ORIEL_TRY(settle_type<T>(desc.input, why));
+            return oriel_describe_conv(&desc, description, why);
+        };
+        return make_plan(describe,
+                         instances_of<ConvMarchMethod<Tiles, T, Epilogue>...,
+                                      typename ConvTable<T, Epilogue>::Rows>(),
+                         desc.selection);
+    }
+
+    // `epilogue` carries the parameters of your own epilogue. Activation follows the plan.
+    Result run(const oriel_buffers &buffers, oriel_stream stream,
+               const Epilogue &epilogue = Epilogue()) const {
+        return launch(buffers, &epilogue, stream);
+    }
+};
+
+} // namespace oriel
+
+#endif

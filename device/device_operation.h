@@ -1,0 +1,82 @@
+// What the device headers have in common. Include device_pool3d_fwd.h or device_conv3d_fwd.h.
+#ifndef ORIEL_DEVICE_DEVICE_OPERATION_H
+#define ORIEL_DEVICE_DEVICE_OPERATION_H
+
+#include <oriel/device/internal/plan.h>
+#include <oriel/device/methods/method.h>
+
+namespace oriel {
+
+// The type that arithmetic on T is done in: double for double, and otherwise float.
+template <class T>
+using Real = internal::Real<T>;
+
+// How a call went. With no library there is no `oriel_last_error`, so the sentence comes along.
+class Result {
+  public:
+    oriel_status status() const { return code; }
+    bool ok() const { return code == ORIEL_OK; }
+    const char *message() const { return ok() ? "" : why.text; }
+
+  private:
+    friend class DeviceOperation;
+    oriel_status code;
+    oriel_reason why;
+};
+
+// A plan, held by value. It may be copied, and once planned it may be run from many threads.
+class DeviceOperation {
+  public:
+    const oriel_plan_info &info() const { return state.description.info; }
+
+    // As `oriel_plan_candidate`.
+    const char *candidate(int number) const {
+        const oriel_instance *instance = oriel_plan_supporter(&state, number);
+        return instance ? instance->name : nullptr;
+    }
+
+  protected:
+    // `describe(description, why)` validates the descriptor against the template's arguments.
+    template <class Describe>
+    Result make_plan(const Describe &describe, oriel_instance_list instances,
+                     const oriel_selection &selection) {
+        Result result;
+        result.code = describe(&state.description, &result.why);
+        if (result.ok() && selection.timed)
+            result.code =
+                oriel_explain(&result.why, ORIEL_UNSUPPORTED,
+                              "selection.timed is true, which needs the compiled library");
+        if (result.ok())
+            result.code = oriel_plan_choose(&state, instances, &selection, &result.why);
+        if (!result.ok())
+            state = oriel_plan();
+        return result;
+    }
+
+    Result launch(const oriel_buffers &buffers, const void *functor, oriel_stream stream) const {
+        Result result;
+        result.code = state.choice
+                          ? oriel_plan_launch(&state, &buffers, functor, stream, &result.why)
+                          : oriel_explain(&result.why, ORIEL_INVALID, "there is no plan to run");
+        return result;
+    }
+
+    // The input's type may be left out, since the template names it.
+    template <class T>
+    static oriel_status settle_type(oriel_tensor &input, oriel_reason *why) {
+        const oriel_dtype compiled = internal::dtype_of(static_cast<const T *>(nullptr));
+        if (input.dtype != ORIEL_DTYPE_DEFAULT && input.dtype != compiled)
+            return oriel_explain(why, ORIEL_INVALID,
+                                 "input.dtype is %d, but these kernels are for %s",
+                                 int(input.dtype), oriel_facts_of(compiled).name);
+        input.dtype = compiled;
+        return ORIEL_OK;
+    }
+
+  private:
+    oriel_plan state = {};
+};
+
+} // namespace oriel
+
+#endif

@@ -1,0 +1,50 @@
+// Pooling from headers alone, in 3D and 2D:
+//
+//     oriel::Pool3dFwd<float> pool;
+//     if (pool.plan(desc).ok())
+//         pool.run(buffers, stream);
+//
+// Only the kernels for one element type and one reducer are compiled. The reducer is MinMax, Sum,
+// MinMaxIndices or your own (reducers.h). Each of `Tiles` adds a kernel for a window of your own
+// (march_tile.h), which is chosen before the built-in ones wherever it fits.
+#ifndef ORIEL_DEVICE_DEVICE_POOL3D_FWD_H
+#define ORIEL_DEVICE_DEVICE_POOL3D_FWD_H
+
+#include <oriel/device/device_operation.h>
+#include <oriel/device/internal/pool_table.h>
+
+namespace oriel {
+
+template <class T, class Reducer = MinMax<Real<T>>, class... Tiles>
+class Pool3dFwd : public DeviceOperation {
+  public:
+    // A built-in reducer must match `desc.op` and `desc.indices`. Your own ignores `desc.op`.
+    Result plan(oriel_pool_desc desc) {
+        using namespace internal;
+        const auto describe = [&](oriel_description *description,
+                                  oriel_reason *why) -> oriel_status {
+            ORIEL_TRY(settle_type<T>(desc.input, why));
+            ORIEL_TRY(oriel_describe_pool(&desc, description, why));
+            if (!FunctorSource<Reducer>::serves(description->problem.family))
+                return oriel_explain(
+                    why, ORIEL_INVALID,
+                    "op is %d and indices.dtype is %d, which needs another reducer", int(desc.op),
+                    int(desc.indices.dtype));
+            return ORIEL_OK;
+        };
+        return make_plan(describe,
+                         instances_of<PoolMarchMethod<Tiles, T, Reducer>...,
+                                      typename PoolTable<T, Reducer>::Rows>(),
+                         desc.selection);
+    }
+
+    // `reducer` carries the parameters of your own reducer. The built-in ones follow the plan.
+    Result run(const oriel_buffers &buffers, oriel_stream stream,
+               const Reducer &reducer = Reducer()) const {
+        return launch(buffers, &reducer, stream);
+    }
+};
+
+} // namespace oriel
+
+#endif

@@ -1,0 +1,34 @@
+// The compile-time choices of a march kernel, which serves one small square window from registers.
+// A thread owns a patch of `rows` by `columns` outputs and carries it along the depth. This header
+// is public: a struct derived from MarchTile gives the device headers a window of your own.
+#ifndef ORIEL_GRID_MARCH_TILE_H
+#define ORIEL_GRID_MARCH_TILE_H
+
+namespace oriel {
+
+// Derive from this, and name the members that differ.
+struct MarchTile {
+    static constexpr int window = 3, stride = 1; // along H and W
+
+    // The outputs of one plane that a thread owns.
+    static constexpr int columns = 1, rows = 4;
+    static constexpr int channels = 0; // of a channels-last tensor; 0 for channels first
+
+    // The columns in one load. With more than one, `pad_before` along W must equal `pad`.
+    static constexpr int pack = 1, pad = 0;
+
+    // The window along D: 1, or `window`. A pooling kernel that can do the second does both.
+    static constexpr int depth = 3;
+
+    // A block first copies whole volumes to shared memory: for planes too small to load well.
+    static constexpr bool staged = false;
+
+    // Convolution: branch round the sums that a run has no use for at its two ends.
+    static constexpr bool skip = false;
+
+    static constexpr int threads = 128, resident_blocks = 0;
+};
+
+} // namespace oriel
+
+#endif

@@ -21,10 +21,6 @@ const char *oriel_dtype_name(oriel_dtype dtype) {
     return oriel_facts_of(dtype).name;
 }
 
-static oriel_status report(oriel_status status, const oriel_reason *why) {
-    return status == ORIEL_OK ? status : oriel_fail(status, "%s", why->text);
-}
-
 static oriel_status clear_result(oriel_plan **result) {
     if (!result)
         return oriel_fail(ORIEL_INVALID, "plan is NULL");
@@ -37,7 +33,7 @@ static oriel_status complete(oriel_plan *plan, const oriel_selection *selection,
     const oriel_problem *problem = &plan->description.problem;
     const oriel_instance_list instances = oriel_instances(problem->family, problem->dtype);
     oriel_reason why;
-    ORIEL_TRY(report(oriel_plan_choose(plan, instances, selection, &why), &why));
+    ORIEL_TRY(oriel_report(oriel_plan_choose(plan, instances, selection, &why), &why));
     if (selection->timed && !selection->instance)
         ORIEL_TRY(oriel_adopt_fastest(plan));
 
@@ -53,7 +49,7 @@ oriel_status oriel_plan_pool(const oriel_pool_desc *desc, oriel_plan **plan) {
     oriel_plan draft;
     oriel_reason why;
     ORIEL_TRY(clear_result(plan));
-    ORIEL_TRY(report(oriel_describe_pool(desc, &draft.description, &why), &why));
+    ORIEL_TRY(oriel_report(oriel_describe_pool(desc, &draft.description, &why), &why));
     return complete(&draft, &desc->selection, plan);
 }
 
@@ -61,7 +57,7 @@ oriel_status oriel_plan_conv(const oriel_conv_desc *desc, oriel_plan **plan) {
     oriel_plan draft;
     oriel_reason why;
     ORIEL_TRY(clear_result(plan));
-    ORIEL_TRY(report(oriel_describe_conv(desc, &draft.description, &why), &why));
+    ORIEL_TRY(oriel_report(oriel_describe_conv(desc, &draft.description, &why), &why));
     return complete(&draft, &desc->selection, plan);
 }
 
@@ -80,5 +76,5 @@ const char *oriel_plan_candidate(const oriel_plan *plan, int number) {
 
 oriel_status oriel_run(const oriel_plan *plan, const oriel_buffers *buffers, oriel_stream stream) {
     oriel_reason why;
-    return report(oriel_plan_launch(plan, buffers, NULL, stream, &why), &why);
+    return oriel_report(oriel_plan_launch(plan, buffers, NULL, stream, &why), &why);
 }

@@ -9,7 +9,10 @@ add_library(oriel_test_support STATIC
   support/draw.c
   support/example.c
   support/family.c
+  support/large.c
+  support/plan.c
   support/problem.c
+  support/refusal.c
   support/run.c
   support/suite.c
   support/trial.c)
@@ -29,12 +32,18 @@ foreach(tag pool conv coverage)
   set_tests_properties(instances_${tag} PROPERTIES ENVIRONMENT CK_INCLUDE_TAGS=${tag} COST 10)
 endforeach()
 
-foreach(name large pool_rules conv_rules locality running planning errors reference platform)
+set(names large pool_rules conv_rules locality running planning parts errors reference platform
+    long_axes)
+if(ORIEL_PLATFORM STREQUAL "cpu")
+  list(APPEND names faults strides) # Only the emulator fails on request, and maps terabytes.
+endif()
+foreach(name IN LISTS names)
   oriel_test_program(${name})
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 oriel_hip_sources(test_platform test_platform.hip)
+target_link_libraries(test_running PRIVATE oriel::platform)
 
 add_executable(test_c99 test_c99.c)
 target_link_libraries(test_c99 PRIVATE oriel::oriel)
@@ -43,6 +52,16 @@ set_target_properties(test_c99 PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 oriel_warnings(test_c99)
 add_test(NAME c99 COMMAND test_c99)
 
+# The test is skipped if no Python has the module.
+function(oriel_python_test name module script)
+  add_test(NAME ${name} COMMAND sh "${PROJECT_SOURCE_DIR}/test/with_python.sh" ${module}
+                                "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+                                          "PYTHONPATH=${PROJECT_SOURCE_DIR}/example/bench")
+endfunction()
+
 if(ORIEL_BUILD_EXAMPLES)
   add_subdirectory(cli)
+  add_subdirectory(conformance)
+  add_subdirectory(fuzz)
 endif()

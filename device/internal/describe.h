@@ -7,6 +7,7 @@
 /* All that follows from a descriptor alone. */
 typedef struct oriel_description {
     oriel_problem problem;
+    oriel_axis given_axis[ORIEL_AXES]; /* as they were before the problem was simplified */
     oriel_tensor input, weight; /* completed; the results are in `info` */
     oriel_plan_info info;
     int rank;
@@ -70,6 +71,7 @@ static inline oriel_status oriel_describe_axes(const oriel_window_desc *desc, or
         axis->pad_before = desc->pad_before[i];
         axis->pad_after = desc->pad_after[i];
         ORIEL_TRY(oriel_measure_axis(axis, "DHW"[a], desc->ceil_mode, why));
+        d->given_axis[a] = *axis;
     }
     return ORIEL_OK;
 }

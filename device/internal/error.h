@@ -2,7 +2,7 @@
 #ifndef ORIEL_DEVICE_INTERNAL_ERROR_H
 #define ORIEL_DEVICE_INTERNAL_ERROR_H
 
-#include <oriel/oriel.h>
+#include <oriel/device/internal/reason.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -11,6 +11,11 @@ extern "C" {
 /* Sets the calling thread's message, and returns `status`. An argument may be the old message. */
 __attribute__((format(printf, 2, 3))) oriel_status oriel_fail(oriel_status status,
                                                               const char *format, ...);
+
+/* Passes on the outcome of a check in the device headers. */
+static inline oriel_status oriel_report(oriel_status status, const oriel_reason *why) {
+    return status == ORIEL_OK ? status : oriel_fail(status, "%s", why->text);
+}
 
 /* Turns the GPU runtime's error code into a status, and a message if it is not 0. `what` names the
  * action, as in "launching the kernel". */

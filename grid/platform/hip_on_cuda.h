@@ -22,6 +22,9 @@ typedef cudaStream_t hipStream_t;
 #define hipSetDevice cudaSetDevice
 
 #define hipFree cudaFree
+#define hipHostFree cudaFreeHost
+#define hipHostMalloc cudaHostAlloc
+#define hipHostMallocPortable cudaHostAllocPortable
 #define hipMalloc cudaMalloc
 #define hipMemGetInfo cudaMemGetInfo
 #define hipMemcpy cudaMemcpy

@@ -188,6 +188,38 @@ ORIEL_API const char *oriel_plan_candidate(const oriel_plan *plan, int number);
 /* Likewise for every instance in the library. Each operation and type has one called "naive". */
 ORIEL_API const char *oriel_instance_name(int number);
 
+/* ---- Parts of a problem that is too large for one call --------------------------------------- */
+
+/* A range along each spatial axis, in the order of a descriptor's per-axis arrays. */
+typedef struct oriel_box {
+    int64_t start[3];
+    int64_t lengths[3]; /* Default: from `start` to the end of the axis. */
+    int64_t reserved[4];
+} oriel_box;
+
+/* Take the whole problem's descriptor, give it the spatial lengths of `input` and this padding, and
+ * change no other option. Run on that box of the input, it gives the box `output` of the whole
+ * result: exactly for max and min, and otherwise from the same terms, perhaps in another order.
+ *
+ * `output` is the box that was wanted, or a larger one if its windows alone would not reach the
+ * input that they depend on: where they lie wholly in the padding, or reflect data beyond them.
+ *
+ * Indices count within `input`; add `input.start` to the coordinates of each that is not -1.
+ * Axes are independent, so a caller may cut along some and leave the others as they were. */
+typedef struct oriel_part {
+    oriel_box input;
+    oriel_box output;
+    int64_t pad_before[3];
+    int64_t pad_after[3];
+    int64_t reserved[16];
+} oriel_part;
+
+/* What it takes to compute the box `wanted` of the output. These need no device. */
+ORIEL_API oriel_status oriel_pool_part(const oriel_pool_desc *whole, const oriel_box *wanted,
+                                       oriel_part *part);
+ORIEL_API oriel_status oriel_conv_part(const oriel_conv_desc *whole, const oriel_box *wanted,
+                                       oriel_part *part);
+
 /* ---- Running --------------------------------------------------------------------------------- */
 
 /* A hipStream_t or cudaStream_t. NULL is the default stream. */
@@ -232,6 +264,10 @@ ORIEL_API oriel_status oriel_set_device(int device);
 /* Device memory. Zero bytes gives NULL, and freeing NULL does nothing. */
 ORIEL_API oriel_status oriel_malloc(void **pointer, size_t bytes);
 ORIEL_API oriel_status oriel_free(void *pointer);
+
+/* Likewise for pinned host memory, which a copy needs if it is to overlap other work. */
+ORIEL_API oriel_status oriel_host_malloc(void **pointer, size_t bytes);
+ORIEL_API oriel_status oriel_host_free(void *pointer);
 
 /* Either side may be host or device memory. `oriel_copy` follows the work on the default stream,
  * and returns when the copy is done. */

@@ -1,7 +1,7 @@
 // Internal. Single-channel and depthwise convolution with a huge window and few outputs, where
-// only the taps can fill a GPU. A team of 32 lanes (team.h) owns a few rows of one column, and one
-// split of the window. Lanes lie along the window's rows, so their loads are contiguous, and each
-// slides down a few taps so that it uses an input for several rows. The L1 bounds it.
+// only the taps can fill a GPU. A block owns a small square of outputs and one split of the window.
+// A thread takes strips of that window, each a few taps of one column, and keeps a sum for every
+// output. Lanes lie along the window's rows, so their loads are contiguous. The L1 bounds it.
 #ifndef ORIEL_GRID_GRIDWISE_CONV_DOT_H
 #define ORIEL_GRID_GRIDWISE_CONV_DOT_H
 
@@ -11,77 +11,92 @@ namespace oriel {
 namespace internal {
 
 struct DotTile {
-    static constexpr int team = 32;
-    static constexpr int rows = 8, taps = 8; // outputs and taps along H, for one lane at a time
+    static constexpr int side = 6;  // of the square
+    static constexpr int taps = 10; // in a strip
+    static constexpr int threads = 192;
+    static constexpr int team = 4; // the threads that add up one output's sums at the end
 };
 
 template <class Operands>
 struct DotParams {
     Operands op;
     Partials<typename Operands::Value> partials;
-    Numbering columns;
-    Divider window_columns, window_strips; // a strip is `Tile::taps` rows of the window
-    int strips;                            // in the whole window
+    Numbering squares;
+    Divider row_strips, column_strips;
+    int strips; // in the whole window
 };
 
 template <class Tile, class T, class Epilogue>
-__global__ void __launch_bounds__(team_block_threads)
-    conv_dot(const DotParams<Convolution<T, Epilogue>> p) {
-    constexpr int span = Tile::rows + Tile::taps - 1;
-    const Convolution<T, Epilogue> &op = p.op;
-    int block = block_in_grid();
-    const int split = p.partials.splits.take_digit(block), lane = thread_in_block() % Tile::team;
-    const int number = (block * team_block_threads + thread_in_block()) / Tile::team;
-    const bool has_column = number < p.columns.count;
-    const Place place = p.columns.place(has_column ? number : 0);
-    const int rows = least(op.axis[ORIEL_H].out - place.at[ORIEL_H], Tile::rows);
+ORIEL_DEVICE void add_strip(const Convolution<T, Epilogue> &op, const Place &square, const Place &tap,
+                            Real<T> (&sums)[Tile::side][Tile::side]) {
+    Place source = {square.sample, op.input_channel(square.channel), {}};
+    ORIEL_UNROLL
+    for (int a = 0; a < ORIEL_AXES; a++)
+        source.at[a] = op.axis[a].start(square.at[a]) + tap.at[a] * op.axis[a].dilation;
+    if (!is_within(source.at[ORIEL_D], op.axis[ORIEL_D].in))
+        return;
+    const int taps = op.axis[ORIEL_H].window - tap.at[ORIEL_H];
+    const T *input = op.input.at(source), *weight = op.weight.at(tap);
 
-    Real<T> sums[Tile::rows] = {};
-    ORIEL_NO_UNROLL
-    for (int strip = split * Tile::team + lane; has_column && strip < p.strips;
-         strip += p.partials.splits.value() * Tile::team) {
-        Place tap = {place.channel, 0, {strip, 0, 0}};
-        tap.at[ORIEL_W] = p.window_columns.take_digit(tap.at[ORIEL_D]);
-        tap.at[ORIEL_H] = p.window_strips.take_digit(tap.at[ORIEL_D]) * Tile::taps;
-        const int taps = least(op.axis[ORIEL_H].window - tap.at[ORIEL_H], Tile::taps);
-        Place source = {place.sample, op.input_channel(place.channel), {}};
-        ORIEL_UNROLL
-        for (int a = 0; a < ORIEL_AXES; a++)
-            source.at[a] = op.axis[a].start(place.at[a]) + tap.at[a] * op.axis[a].dilation;
-        if (!is_within(source.at[ORIEL_D], op.axis[ORIEL_D].in) ||
-            !is_within(source.at[ORIEL_W], op.axis[ORIEL_W].in))
-            continue;
+    Pack<T, 1> w[Tile::taps] = {};
+    ORIEL_UNROLL
+    for (int t = 0; t < Tile::taps; t++, weight += op.weight.strides.axis[ORIEL_H])
+        load_if(Global(), t < taps, w[t], weight);
 
-        const T *input = op.input.at(source), *weight = op.weight.at(tap);
-        Real<T> x[span], w[Tile::taps];
+    ORIEL_UNROLL
+    for (int r = 0; r < Tile::side + Tile::taps - 1; r++, input += op.input.strides.axis[ORIEL_H]) {
+        const bool has_row = is_within(source.at[ORIEL_H] + r, op.axis[ORIEL_H].in);
         ORIEL_UNROLL
-        for (int i = 0; i < span; i++, input += op.input.strides.axis[ORIEL_H]) {
-            const bool wanted =
-                i < rows + taps - 1 && is_within(source.at[ORIEL_H] + i, op.axis[ORIEL_H].in);
-            x[i] = wanted ? load_one(Global(), input) : 0;
+        for (int c = 0; c < Tile::side; c++) {
+            Pack<T, 1> x = {};
+            load_if(Global(), has_row && is_within(source.at[ORIEL_W] + c, op.axis[ORIEL_W].in), x, input + c);
+            ORIEL_UNROLL
+            for (int t = 0; t < Tile::taps; t++)
+                if (t <= r && r - t < Tile::side && t < taps) // zero times a NaN would let it in
+                    sums[r - t][c] += x[0] * w[t][0];
         }
-        ORIEL_UNROLL
-        for (int t = 0; t < Tile::taps; t++, weight += op.weight.strides.axis[ORIEL_H])
-            w[t] = t < taps ? load_one(Global(), weight) : 0;
-        ORIEL_UNROLL
-        for (int i = 0; i < Tile::taps * Tile::rows; i++)
-            if (i / Tile::rows < taps) // zero times a NaN outside the window would let it in
-                sums[i % Tile::rows] += x[i / Tile::rows + i % Tile::rows] * w[i / Tile::rows];
+    }
+}
+
+template <class Tile, class T, class Epilogue>
+__global__ void __launch_bounds__(Tile::threads) conv_dot(const DotParams<Convolution<T, Epilogue>> p) {
+    constexpr int outputs = Tile::side * Tile::side, pitch = Tile::threads + Tile::team;
+    static_assert(outputs * Tile::team <= Tile::threads, "each output needs a team");
+    int block = block_in_grid();
+    const int split = p.partials.splits.take_digit(block);
+    Place place = p.squares.place(block);
+
+    Real<T> sums[Tile::side][Tile::side] = {};
+    ORIEL_NO_UNROLL
+    for (int strip = split * Tile::threads + thread_in_block(); strip < p.strips;
+         strip += p.partials.splits.value() * Tile::threads) {
+        Place tap = {place.channel, 0, {strip, 0, 0}};
+        tap.at[ORIEL_W] = p.row_strips.take_digit(tap.at[ORIEL_D]);
+        tap.at[ORIEL_H] = p.column_strips.take_digit(tap.at[ORIEL_D]) * Tile::taps;
+        add_strip<Tile>(p.op, place, tap, sums);
     }
 
-    combine_team<Tile::rows>(op.reducer, sums, Tile::team, 1);
-    if (!has_column || lane >= rows)
-        return;
+    Real<T> *all = shared_memory<Real<T>>();
+    ORIEL_UNROLL
+    for (int i = 0; i < outputs; i++)
+        all[i * pitch + thread_in_block()] = sums[i / Tile::side][i % Tile::side];
+    sync_block();
+    const int output = thread_in_block() / Tile::team, member = thread_in_block() % Tile::team;
     Real<T> sum = 0;
     ORIEL_UNROLL
-    for (int r = 0; r < Tile::rows; r++)
-        sum = r == lane ? sums[r] : sum;
-    Place output = place;
-    output.at[ORIEL_H] += lane;
+    for (int i = 0; i < Tile::threads; i += Tile::team)
+        sum += all[least(output, outputs - 1) * pitch + i + member];
+    combine_team<1>(p.op.reducer, &sum, Tile::team, 1);
+
+    place.at[ORIEL_H] += output / Tile::side;
+    place.at[ORIEL_W] += output % Tile::side;
+    if (member != 0 || output >= outputs || place.at[ORIEL_H] >= p.op.axis[ORIEL_H].out ||
+        place.at[ORIEL_W] >= p.op.axis[ORIEL_W].out)
+        return;
     if (p.partials.are_used())
-        *p.partials.of(split, output) = sum;
+        *p.partials.of(split, place) = sum;
     else
-        op.template store<1>(output, &sum);
+        p.op.template store<1>(place, &sum);
 }
 
 } // namespace internal

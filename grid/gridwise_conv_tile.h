@@ -19,76 +19,65 @@ struct ConvTile {
     static constexpr int threads = 256, resident_blocks = 2; // at most
 };
 
-template <class Operands>
+template <class Tile, class Operands>
 struct ConvTileParams {
-    Operands op;
-    Partials<typename Operands::Value> partials;
+    Operands op; // where the window is split, with the strides of the partial sums for the output's
+Partials<typename Operands::Value> partials;
     Numbering tiles;
     TileAxis tiling[ORIEL_AXES];
-    bool flat; // slots are rows
-    int slots;
+    int bands;
     Divider thread_rows; // lanes go down the rows, then across
     Spread input_spread, output_spread;
 
+    bool flat;     // slots are rows
+    int row_slots; // the rows that a thread owns
+    uint32_t slot_bits[Tile::slots]; // the bit of `feeds` that stands for each slot
+    int slot_weights[Tile::slots]; // how far before the first slot's weights each one's lie
+
     // A stride along W is dealt out into that many dense lanes, for inputs and weights alike.
     Divider lanes, band_columns, band_rows;
-    int lane_pitch, pitch;
-    int weight_lane_pitch, weight_pitch;
-    int output_pitch;
-    int second_plane, weights, masks; // bytes into shared memory; results reuse it from 0
+    int lane_pitch, weight_lane_pitch, weight_pitch;
+    int second_plane, weights, results; // bytes into shared memory
 };
 
 template <class Tile, class T, class Epilogue>
 struct ConvTileBlock {
     typedef Real<T> Number;
+    typedef StagedColumn<Number, T> Share;
     static constexpr int pack = full_pack<Number>();
 
-    const ConvTileParams<Convolution<T, Epilogue>> &p;
+    const ConvTileParams<Tile, Convolution<T, Epilogue>> &p;
     Place tile;
-    Extent extent[ORIEL_AXES];
+    int split;
     int row, column; // the thread's first output within the tile
-    StagedColumn<Number, T> share;
-    Number sums[Tile::slots][Tile::columns];
+    Number start;    // what a sum starts from
+    Extent extent[ORIEL_AXES];
+    Share share;
+    Number sums[Tile::slots][Tile::columns]; // along D, the oldest window first
 
     ORIEL_DEVICE void choose_band(int number) {
         ORIEL_UNROLL
         for (int a = ORIEL_AXES - 1; a >= 0; a--)
-            extent[a] = extent_of(p.op.axis[a], p.tiling[a], tile.at[a],
-                                  p.tiling[a].bands.take_digit(number));
+            extent[a] = extent_of(p.op.axis[a], p.tiling[a], tile.at[a], p.tiling[a].bands.take_digit(number));
     }
 
-    // Along the slots' axis: the stride, the band's taps, and how far apart weights lie.
-    ORIEL_DEVICE int slot_step() const {
-        return p.flat ? p.tiling[ORIEL_H].step : p.tiling[ORIEL_D].step;
-    }
-    ORIEL_DEVICE int slot_taps() const {
-        return p.flat ? extent[ORIEL_H].taps : extent[ORIEL_D].taps;
-    }
-    ORIEL_DEVICE int weight_plane() const { return p.weight_pitch * p.band_rows.value(); }
-    ORIEL_DEVICE int live_slots() const { return p.flat ? p.slots : extent[ORIEL_D].outputs; }
-
-    // The band's weights, and for each input along the slots' axis, a bit for each slot it feeds.
+    // A thread takes one place in the band's planes of weights, and goes through their depth.
     ORIEL_DEVICE void stage_weights() const {
-        const int taps = extent[ORIEL_D].taps * p.band_rows.value() * p.band_columns.value();
-        for (int i = thread_in_block(); i < taps; i += block_threads()) {
-            int d = i, w = p.band_columns.take_digit(d);
-            const int line = d, h = p.band_rows.take_digit(d);
-            if (h >= extent[ORIEL_H].taps || w >= extent[ORIEL_W].taps)
-                continue;
-            const Place tap = {tile.channel,
-                               0,
-                               {extent[ORIEL_D].first_tap + d, extent[ORIEL_H].first_tap + h,
-                                extent[ORIEL_W].first_tap + w}};
+        constexpr int batch = 4;
+        const int places = p.band_rows.value() * p.band_columns.value();
+        const int plane_pitch = p.band_rows.value() * p.weight_pitch;
+        const int64_t plane_stride = p.op.weight.strides.axis[ORIEL_D];
+        ORIEL_NO_UNROLL
+        for (int i = thread_in_block(); i < places; i += block_threads()) {
+            int h = i, w = p.band_columns.take_digit(h);
+            const int planes = h < extent[ORIEL_H].taps && w < extent[ORIEL_W].taps ? extent[ORIEL_D].taps : 0;
+            const T *from = p.op.weight.at(Place{tile.channel, 0,
+                {extent[ORIEL_D].first_tap, extent[ORIEL_H].first_tap + h, extent[ORIEL_W].first_tap + w}});
             const int lane = p.lanes.take_digit(w);
-            shared_at<Number>(p.weights)[line * p.weight_pitch + lane * p.weight_lane_pitch + w] =
-                load_one(Global(), p.op.weight.at(tap));
-        }
-        for (int i = thread_in_block(); i < (p.slots - 1) * slot_step() + slot_taps();
-             i += block_threads()) {
-            uint32_t mask = 0;
-            for (int s = 0; s < live_slots(); s++)
-                mask |= uint32_t(is_within(i - s * slot_step(), slot_taps())) << s;
-            shared_at<uint32_t>(p.masks)[i] = mask;
+            Number *to = shared_at<Number>(p.weights) + h * p.weight_pitch + lane * p.weight_lane_pitch + w;
+            ORIEL_NO_UNROLL
+            for (int d = 0; d < planes; d += batch)
+                Share::template copy<1, batch>(to + d * plane_pitch, plane_pitch, from + d * plane_stride, plane_stride, planes - d);
         }
     }
 
@@ -97,53 +86,42 @@ struct ConvTileBlock {
         const Axis &axis = p.op.axis[ORIEL_D];
         if (plane >= extent[ORIEL_D].inputs)
             return -1;
-        return source_of(extent[ORIEL_D].first_input + plane * axis.dilation, axis.in,
-                         p.op.boundary);
+        return source_of(extent[ORIEL_D].first_input + plane * axis.dilation, axis.in, p.op.boundary);
     }
 
-    ORIEL_DEVICE Number *buffer(int plane) const {
-        return shared_at<Number>(plane % 2 * p.second_plane);
+    ORIEL_DEVICE Number *buffer(int plane) const { return shared_at<Number>(plane & 1 ? p.second_plane : 0); }
+
+    // The column that this thread stages, at row 0 of plane 0, and its place in a buffer.
+    ORIEL_DEVICE const T *staged_column(int &place) const {
+        const Axis &axis = p.op.axis[ORIEL_W];
+        place = p.input_spread.my_column();
+        const int at = extent[ORIEL_W].first_input + least(place, extent[ORIEL_W].inputs - 1) * axis.dilation;
+        const int w = source_of(at, axis.in, p.op.boundary), lane = p.lanes.take_digit(place);
+        place += lane * p.lane_pitch;
+        return w < 0 ? nullptr : p.op.input.at(Place{tile.sample, p.op.input_channel(tile.channel), {0, 0, w}});
     }
 
     // Plans this thread's share of the band, and writes its zeros into both buffers.
     ORIEL_DEVICE void prepare_staging() {
-        const Axis &axis = p.op.axis[ORIEL_W];
-        int i = p.input_spread.my_column();
-        const bool has_column = i < extent[ORIEL_W].inputs;
-        const int w = has_column ? source_of(extent[ORIEL_W].first_input + i * axis.dilation,
-                                             axis.in, p.op.boundary)
-                                 : -1;
-        const int lane = p.lanes.take_digit(i);
-        share.to = lane * p.lane_pitch + i;
-        share.from =
-            w < 0 ? nullptr
-                  : p.op.input.at(Place{tile.sample, p.op.input_channel(tile.channel), {0, 0, w}});
-        share.plan(p.input_spread, has_column, p.op.axis[ORIEL_H], extent[ORIEL_H]);
+        int place;
+        const T *from = staged_column(place);
+        share.plan(p.input_spread, from, place, p.op.axis[ORIEL_H], extent[ORIEL_H], p.op.input.strides.axis[ORIEL_H]);
         if (p.op.boundary == ORIEL_BOUNDARY_ZERO)
-            share.each_outer_row(extent[ORIEL_H], p.input_spread.down, [&](int r) {
-                buffer(0)[r * p.pitch + share.to] = buffer(1)[r * p.pitch + share.to] = 0;
-            });
+            share.each_outer_row(p.input_spread, place, extent[ORIEL_H], [&](int, int at) { buffer(0)[at] = buffer(1)[at] = 0; });
     }
 
-    ORIEL_DEVICE void stage_plane(int plane) const {
-        const int depth = source_plane(plane);
-        if (depth < 0)
-            return;
-        const Axis &axis = p.op.axis[ORIEL_H];
-        const Extent &rows = extent[ORIEL_H];
-        const int64_t row_stride = p.op.input.strides.axis[ORIEL_H];
+    ORIEL_DEVICE void stage_plane(int plane, int depth) const {
         const int64_t offset = depth * p.op.input.strides.axis[ORIEL_D];
-        share.template copy_inner_rows<1>(buffer(plane), p.pitch,
-                                          offset + rows.first_input * row_stride,
-                                          axis.dilation * row_stride, p.input_spread.down);
-        if (p.op.boundary != ORIEL_BOUNDARY_ZERO)
-            share.each_outer_row(rows, p.input_spread.down, [&](int r) {
-                const int h =
-                    source_of(rows.first_input + r * axis.dilation, axis.in, p.op.boundary);
-                share.template copy<1>(buffer(plane) + r * p.pitch + share.to,
-                                       share.from + offset + h * row_stride);
-            });
-        commit_copies();
+        share.template stage<1>(p.input_spread, buffer(plane), offset);
+        if (p.op.boundary == ORIEL_BOUNDARY_ZERO || share.rows == p.input_spread.my_rows_before(extent[ORIEL_H].inputs))
+            return;
+        int place;
+        const T *from = staged_column(place) + offset;
+        share.each_outer_row(p.input_spread, place, extent[ORIEL_H], [&](int r, int at) {
+            const Axis &axis = p.op.axis[ORIEL_H];
+            const int h = source_of(extent[ORIEL_H].first_input + r * axis.dilation, axis.in, p.op.boundary);
+            Share::template copy<1, 1>(buffer(plane) + at, 0, from + h * p.op.input.strides.axis[ORIEL_H], 0, 1);
+        });
     }
 
     template <int COUNT>
@@ -157,49 +135,50 @@ struct ConvTileBlock {
         }
     }
 
-    // The inner loop: TAPS columns of the window, over all the rows of one plane. `weights` and
-    // `masks` are those of the first row and the first slot.
+    // Where a plane's rows and the first slot's weights start, and which slots the first row feeds.
+    struct Rows {
+        const Number *inputs, *weights;
+        uint32_t feeds;
+    };
+
+    // The inner loop: TAPS columns of the window, over all the rows of one plane. If slots are rows,
+    // the window's first row feeds slot 0, and each of its rows moves a bit further at every step.
     template <int TAPS>
-    ORIEL_DEVICE void add_rows(const Number *inputs, const Number *weights, const uint32_t *masks) {
-        const int rows = extent[ORIEL_H].taps + (p.flat ? (p.slots - 1) * slot_step() : 0);
-        const int slot_pitch = slot_step() * (p.flat ? p.weight_pitch : weight_plane());
+    ORIEL_DEVICE void add_rows(Rows at) {
+        const int taps = extent[ORIEL_H].taps, rows = taps + (p.row_slots - 1) * p.tiling[ORIEL_H].step;
         ORIEL_NO_UNROLL
-        for (int r = 0; r < rows;
-             r++, inputs += p.pitch, weights += p.weight_pitch, masks += p.flat) {
-            const uint32_t mask = *masks;
+        for (int r = 1; r <= rows; r++) {
             Number x[Tile::columns + TAPS - 1];
-            read<Tile::columns + TAPS - 1>(x, inputs);
+            read<Tile::columns + TAPS - 1>(x, at.inputs);
             ORIEL_UNROLL
             for (int s = 0; s < Tile::slots; s++) {
-                if ((mask >> s & 1) == 0)
+                if ((at.feeds & p.slot_bits[s]) == 0)
                     continue;
                 Number w[TAPS];
-                read<TAPS>(w, weights - s * slot_pitch);
+                read<TAPS>(w, at.weights - p.slot_weights[s]);
                 ORIEL_UNROLL
                 for (int i = 0; i < TAPS * Tile::columns; i++)
-                    sums[s][i % Tile::columns] +=
-                        x[i % Tile::columns + i / Tile::columns] * w[i / Tile::columns];
+                    sums[s][i % Tile::columns] += x[i % Tile::columns + i / Tile::columns] * w[i / Tile::columns];
             }
+            at.inputs += p.input_spread.pitch;
+            at.weights += p.weight_pitch;
+            at.feeds = p.flat ? at.feeds << 1 | (r < taps) : at.feeds;
         }
     }
 
     // Calls `add_rows<taps>`, where `taps` is from LOW to HIGH.
     template <int LOW, int HIGH>
-    ORIEL_DEVICE void add_columns(int taps, const Number *inputs, const Number *weights,
-                                  const uint32_t *masks) {
+    ORIEL_DEVICE void add_columns(int taps, const Rows &at) {
         constexpr int middle = (LOW + HIGH) / 2;
         if (LOW == HIGH)
-            add_rows<LOW>(inputs, weights, masks);
+            add_rows<LOW>(at);
         else if (taps <= middle)
-            add_columns<LOW, middle>(taps, inputs, weights, masks);
+            add_columns<LOW, middle>(taps, at);
         else
-            add_columns<least(middle + 1, HIGH), HIGH>(taps, inputs, weights, masks);
+            add_columns<least(middle + 1, HIGH), HIGH>(taps, at);
     }
 
-    ORIEL_DEVICE void add_plane(int plane) {
-        const Number *inputs = buffer(plane) + row * p.tiling[ORIEL_H].step * p.pitch + column;
-        const Number *weights = shared_at<Number>(p.weights) + plane * weight_plane();
-        const uint32_t *masks = shared_at<uint32_t>(p.masks) + (p.flat ? 0 : plane);
+    ORIEL_DEVICE void add_plane(const Rows &start) {
         ORIEL_NO_UNROLL
         for (int lane = 0; lane < p.lanes.value(); lane++) {
             const int taps = p.lanes.quotient(extent[ORIEL_W].taps - lane + p.lanes.value() - 1);
@@ -207,10 +186,9 @@ struct ConvTileBlock {
             for (int first = 0, count; first < taps; first += count) {
                 // A go starts on a whole pack, and the last one should not be a sliver.
                 const int left = taps - first;
-                count =
-                    left <= Tile::widest ? left : Tile::widest - (left <= Tile::widest + 4 ? 4 : 0);
-                add_columns<1, Tile::widest>(count, inputs + lane * p.lane_pitch + first,
-                                             weights + lane * p.weight_lane_pitch + first, masks);
+                count = left <= Tile::widest ? left : Tile::widest - (left <= Tile::widest + 4 ? 4 : 0);
+                add_columns<1, Tile::widest>(count, {start.inputs + lane * p.lane_pitch + first,
+                                                     start.weights + lane * p.weight_lane_pitch + first, start.feeds});
             }
         }
     }
@@ -219,103 +197,130 @@ struct ConvTileBlock {
         return row < extent[ORIEL_H].outputs && column < extent[ORIEL_W].outputs;
     }
 
-    // Plane -1 only stages plane 0; after that, each plane is staged while the one before is used.
-    ORIEL_DEVICE void add_band() {
-        prepare_staging();
-        ORIEL_NO_UNROLL
-        for (int plane = -1; plane < extent[ORIEL_D].inputs; plane++) {
-            stage_plane(plane + 1);
-            if (plane < 0)
-                stage_weights();
-            else if (has_outputs() && source_plane(plane) >= 0)
-                add_plane(plane);
-            wait_copies<0>();
-            sync_block();
-        }
-    }
-
     // Results pass through shared memory, so that a wave stores whole rows at any alignment.
-    ORIEL_DEVICE void write_results(int split) const {
-        Number *results = shared_memory<Number>();
-        const int plane_pitch = p.tiling[ORIEL_H].length * p.output_pitch;
+    ORIEL_DEVICE void hand_over() {
+        Number *to = shared_at<Number>(p.results) + row * p.output_spread.pitch + column;
+        if (p.flat)
+            sync_block(); // their place is the staged plane's
         ORIEL_UNROLL
-        for (int s = 0; s < Tile::slots; s++)
-            if (has_outputs() && s < p.slots)
-                store_packs<pack, Tile::columns>(Shared(),
-                                                 results + row * p.output_pitch +
-                                                     s * (p.flat ? p.output_pitch : plane_pitch) +
-                                                     column,
-                                                 sums[s]);
-        sync_block();
-
-        const int first_row = p.output_spread.my_row(), w = p.output_spread.my_column(),
-                  down = p.output_spread.down;
-        if (first_row >= down || w >= extent[ORIEL_W].outputs)
-            return;
-        const Number bias = p.op.bias_of(tile.channel);
-        const int64_t apart = int64_t(down) * p.tiling[ORIEL_H].phases.value();
-        ORIEL_NO_UNROLL
-        for (int d = 0; d < extent[ORIEL_D].outputs; d++) {
-            Place place = {tile.sample, tile.channel, {d, first_row, w}};
+        for (int s = 0; s < Tile::slots; s++, to += p.output_spread.pitch) {
+            if (!has_outputs() || (s > 0 && s >= p.row_slots))
+                break;
             ORIEL_UNROLL
-            for (int a = 0; a < ORIEL_AXES; a++)
-                place.at[a] = extent[a].first_output + place.at[a] * p.tiling[a].phases.value();
-            const Number *from = results + d * plane_pitch + first_row * p.output_pitch + w;
-            if (p.partials.are_used())
-                copy_column(p.partials.of(split, place),
-                            apart * p.partials.first.strides.axis[ORIEL_H], from, first_row,
-                            [](Number *) {});
-            else
-                copy_column(p.op.output.at(place), apart * p.op.output.strides.axis[ORIEL_H], from,
-                            first_row, [&](Number *values) {
-                                ORIEL_UNROLL
-                                for (int i = 0; i < copy_batch; i++)
-                                    values[i] += bias;
-                                apply<copy_batch>(p.op.epilogue, values);
-                            });
+            for (int c = 0; c < Tile::columns; c++)
+                to[c] = sums[s][c];
+        }
+        ORIEL_UNROLL
+        for (int i = 0; i < Tile::slots * Tile::columns; i++) {
+            const int s = i / Tile::columns, c = i % Tile::columns;
+            sums[s][c] = s + 1 < Tile::slots ? sums[least(s + 1, Tile::slots - 1)][c] : start;
+        }
+        sync_block();
+    }
+
+    // This thread's share of the tile's outputs in one plane, and where the next plane's go.
+    struct Destination {
+        int64_t offset, step;
+        int from, rows;
+    };
+
+    ORIEL_DEVICE Destination destination() const {
+        const Spread &spread = p.output_spread;
+        Place place = {tile.sample, tile.channel, {0, spread.my_row(), spread.my_column()}};
+        const int rows = place.at[ORIEL_W] < extent[ORIEL_W].outputs ? spread.my_rows_before(extent[ORIEL_H].outputs) : 0;
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            place.at[a] = extent[a].first_output + place.at[a] * p.tiling[a].phases.value();
+        return {offset_of(p.op.output.strides, place) + int64_t(split) * p.partials.outputs,
+                p.op.output.strides.axis[ORIEL_D] * p.tiling[ORIEL_D].phases.value(),
+                spread.my_row() * spread.pitch + spread.my_column(), rows};
+    }
+
+    ORIEL_DEVICE void write_plane(const Destination &to, int d) const {
+        const Spread &spread = p.output_spread;
+        const Number *from = shared_at<Number>(p.results) + to.from;
+        int64_t offset = to.offset + d * to.step;
+        ORIEL_NO_UNROLL
+        for (int left = to.rows; left > 0; left -= Tile::columns) {
+            Number values[Tile::columns];
+            ORIEL_UNROLL
+            for (int i = 0; i < Tile::columns; i++, from += spread.shared_step) {
+                Pack<Number, 1> value = {};
+                load_if(Shared(), i < left, value, from);
+                values[i] = value[0];
+            }
+            if (p.partials.are_used()) {
+                store_column<Tile::columns>(p.partials.first.data + offset, spread.global_step, values, left);
+            } else {
+                apply<Tile::columns>(p.op.epilogue, values);
+                store_column<Tile::columns>(p.op.output.data + offset, spread.global_step, values, left);
+            }
+            offset += Tile::columns * spread.global_step;
         }
     }
 
-    static constexpr int copy_batch = 4;
-
-    template <class To, class Change>
-    ORIEL_DEVICE void copy_column(To *to, int64_t to_step, const Number *from, int h,
-                                  const Change &change) const {
-        const int down = p.output_spread.down, rows = extent[ORIEL_H].outputs;
+    // Plane -1 only stages plane 0; after that, each plane is staged while the one before is used.
+    // Before a block's last band its tile has a slot for every window, and nothing is handed over.
+    ORIEL_DEVICE void add_band(bool is_last) {
+        prepare_staging();
+        stage_weights();
+        const Destination to = destination();
+        const int step = p.tiling[ORIEL_D].step, mine = row * p.tiling[ORIEL_H].step * p.input_spread.pitch + column;
+        OpenWindows windows = open_windows(extent[ORIEL_D]);
+        int plane = -1, source = -1;
         ORIEL_NO_UNROLL
-        for (; h < rows; h += copy_batch * down) {
-            Number values[copy_batch];
-            ORIEL_UNROLL
-            for (int i = 0; i < copy_batch; i++, from += down * p.output_pitch)
-                values[i] = h + i * down < rows ? *from : 0;
-            change(values);
-            ORIEL_UNROLL
-            for (int i = 0; i < copy_batch; i++, to += to_step)
-                if (h + i * down < rows)
-                    store_one(Global(), to, values[i]);
+        for (int oldest = 0; oldest < extent[ORIEL_D].outputs; oldest++) {
+            const int last = is_last ? windows.next_end : extent[ORIEL_D].inputs - 1;
+            ORIEL_NO_UNROLL
+            for (; plane <= last; plane++) {
+                const bool is_staged = source >= 0;
+                if (plane >= 0) {
+                    wait_copies<0>();
+                    sync_block();
+                }
+                source = source_plane(plane + 1);
+                if (source >= 0)
+                    stage_plane(plane + 1, source);
+                commit_copies();
+                windows.begin_at(plane, extent[ORIEL_D], step);
+                if (is_staged && has_outputs())
+                    add_plane({buffer(plane) + mine,
+                               shared_at<Number>(p.weights) + (plane - oldest * step) * p.band_rows.value() * p.weight_pitch,
+                               (1U << (windows.begun - oldest)) - (1U << (windows.ended - oldest))});
+                windows.end_at(plane, step);
+            }
+            if (!is_last)
+                break;
+            hand_over();
+            write_plane(to, oldest);
         }
     }
 };
 
 template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
-    conv_tile(const ConvTileParams<Convolution<T, Epilogue>> p) {
+    conv_tile(const ConvTileParams<Tile, Convolution<T, Epilogue>> p) {
     int number = block_in_grid(), thread = thread_in_block();
-    const int split = p.partials.splits.take_digit(number);
-    const int row = p.thread_rows.take_digit(thread) * (p.flat ? p.slots : 1);
-    ConvTileBlock<Tile, T, Epilogue> block = {
-        p, p.tiles.place(number), {}, row, thread * Tile::columns, {}, {}};
-
-    int bands = 1;
+    const int split = p.partials.splits.take_digit(number), splits = p.partials.splits.value();
+    const int row = p.thread_rows.take_digit(thread) * p.row_slots;
+    const Place tile = p.tiles.place(number);
+    const Real<T> start = p.partials.are_used() ? 0 : p.op.bias_of(tile.channel);
+    ConvTileBlock<Tile, T, Epilogue> block = {p, tile, split, row, thread * Tile::columns, start, {}, {}, {}};
     ORIEL_UNROLL
-    for (int a = 0; a < ORIEL_AXES; a++)
-        bands *= p.tiling[a].bands.value();
+    for (int i = 0; i < Tile::slots * Tile::columns; i++)
+        block.sums[i / Tile::columns][i % Tile::columns] = start;
+
     ORIEL_NO_UNROLL
-    for (int band = split; band < bands; band += p.partials.splits.value()) {
+    for (int band = split; band < p.bands; band += splits) {
         block.choose_band(band);
-        block.add_band();
+        ORIEL_UNROLL
+        for (const Extent &extent : block.extent)
+            if (extent.outputs == 0) // the last tile of a phase may be empty
+                return;
+        if (band != split)
+ sync_block();
+block.add_band(band + splits >= p.bands);
     }
-    block.write_results(split);
 }
 
 } // namespace internal

@@ -121,7 +121,7 @@ struct PoolMarch {
         const int window = Tile::depth == 1 ? 1 : op.axis[ORIEL_D].window;
         Value open[most(Tile::depth - 1, 1)][outputs] = {};
         ORIEL_NO_UNROLL
-        for (int planes_to_go = window; !writer.is_done(); reader.advance()) {
+        for (int planes_to_go = window; !writer.is_done(); reader.advance(1)) {
             Value plane[outputs];
             reader.read(reader.is_inside());
             if (has_indices<Reducer>() && !reader.is_inside())

@@ -17,7 +17,8 @@ struct PoolTile {
     static constexpr int run = 9;   // along W; odd, so that neighbouring runs use different banks
     static constexpr int slots = 1; // the windows that can be open along D
     static constexpr bool deepest = false; // no tile of its layout has more slots
-    static constexpr int resident_blocks = 0;
+    static constexpr bool banded = false; // it takes windows that have to be cut into bands
+static constexpr int resident_blocks = 0;
 };
 
 template <class Tile>
@@ -38,7 +39,7 @@ struct PoolTileParams {
     Spread spread;
     bool packs; // the input can be copied 16 bytes at a time
     int channels;
-    int pitch;        // of a staged plane
+    
     int second_plane; // bytes into shared memory, or 0 if there is one buffer
     int reduced_plane;
 };
@@ -48,17 +49,21 @@ struct PoolTileParams {
 template <int COUNT, class Reducer, class Tap, class Value>
 ORIEL_DEVICE void reduce_overlapping(const Reducer &reducer, const Tap &tap, int first, int window,
                                      Value *out) {
-    constexpr int batch = least(COUNT, 3); // reads in flight, all within the line
     Value run = tap(first + COUNT - 1);
-    ORIEL_NO_UNROLL
-    for (int common = COUNT; common < window; common += batch) {
+    int common = first + COUNT;
+    const auto take = [&](int count) {
         ORIEL_UNROLL
-        for (int i = 0; i < batch; i++) {
-            const Value next = tap(first + common + i);
-            if (common + i < window)
-                run = combine(reducer, run, next);
-        }
-    }
+        for (int i = 0; i < count; i++)
+            run = combine(reducer, run, tap(common + i));
+        common += count;
+    };
+    ORIEL_NO_UNROLL
+    while (common + 4 <= first + window)
+        take(4);
+    if ((window - COUNT) & 2)
+        take(2);
+    if ((window - COUNT) & 1)
+        take(1);
     out[COUNT - 1] = run;
     ORIEL_UNROLL
     for (int i = COUNT - 2; i >= 0; i--)
@@ -115,7 +120,7 @@ struct PoolTileBlock {
     ORIEL_DEVICE bool is_inside(int plane) const {
         return plane < planes.inputs && is_within(depth_of(plane), p.op.axis[ORIEL_D].in);
     }
-    ORIEL_DEVICE T *buffer(int plane) const { return shared_at<T>(plane % 2 * p.second_plane); }
+    ORIEL_DEVICE T *buffer(int plane) const { return shared_at<T>(plane & 1 ? p.second_plane : 0); }
 
     ORIEL_DEVICE void choose_band(int band) {
         const int column_band = p.tiling[ORIEL_W].bands.take_digit(band);
@@ -126,25 +131,22 @@ struct PoolTileBlock {
     // Plans this thread's share of the band, and writes its padding into both buffers.
     ORIEL_DEVICE void prepare_staging() {
         const Axis &axis = p.op.axis[ORIEL_W];
-        share.to = p.spread.my_column() * (p.packs ? full_pack<T>() : 1);
-        const int column = share.to / Tile::channels - lead();
-        const Place source = {
-            tile.sample,
-            tile.channel + share.to % Tile::channels,
-            {0, 0, columns.first_input + least(column, columns.inputs) * axis.dilation}};
-        const bool inside = is_within(source.at[ORIEL_W], axis.in) && source.channel < p.channels;
-        share.from = inside ? p.op.input.at(source) : nullptr;
-        share.plan(p.spread, column < columns.inputs, p.op.axis[ORIEL_H], rows);
+        const int element = p.spread.my_column() * (p.packs ? full_pack<T>() : 1);
+        const int column = element / Tile::channels - lead();
+        const Place source = {tile.sample, tile.channel + element % Tile::channels,
+                              {0, 0, columns.first_input + least(column, columns.inputs) * axis.dilation}};
+        const bool inside = column < columns.inputs && is_within(source.at[ORIEL_W], axis.in) && source.channel < p.channels;
+        share.plan(p.spread, inside ? p.op.input.at(source) : nullptr, element, p.op.axis[ORIEL_H], rows,
+                   p.op.input.strides.axis[ORIEL_H]);
 
         const Filler<T> padding = filler_of<T>(p.op.reducer.padding());
-        share.each_outer_row(rows, p.spread.down, [&](int row) {
+        share.each_outer_row(p.spread, element, rows, [&](int, int place) {
             ORIEL_UNROLL
             for (int plane = 0; plane < 2; plane++) {
-                T *place = buffer(plane) + row * p.pitch + share.to;
                 if (p.packs)
-                    store(Shared(), place, padding);
+                    store(Shared(), buffer(plane) + place, padding);
                 else
-                    store(Shared(), place, shortened<1>(padding));
+                    store(Shared(), buffer(plane) + place, shortened<1>(padding));
             }
         });
     }
@@ -152,16 +154,12 @@ struct PoolTileBlock {
     ORIEL_DEVICE void stage(int plane) const {
         if (!is_inside(plane))
             return;
-        const int64_t *strides = p.op.input.strides.axis;
-        const int64_t offset =
-            depth_of(plane) * strides[ORIEL_D] + rows.first_input * strides[ORIEL_H];
-        const int64_t step = p.op.axis[ORIEL_H].dilation * strides[ORIEL_H];
+        const int64_t offset = depth_of(plane) * p.op.input.strides.axis[ORIEL_D];
         if (p.packs)
-            share.template copy_inner_rows<full_pack<T>()>(buffer(plane), p.pitch, offset, step,
-                                                           p.spread.down);
+            share.template stage<full_pack<T>()>(p.spread, buffer(plane), offset);
         else
-            share.template copy_inner_rows<1>(buffer(plane), p.pitch, offset, step, p.spread.down);
-        commit_copies();
+            share.template stage<1>(p.spread, buffer(plane), offset);
+commit_copies();
     }
 
     // Lanes go through the channels, then eight rows, then the runs of those rows.
@@ -179,7 +177,7 @@ struct PoolTileBlock {
             if (row >= rows.inputs || first >= columns.outputs)
                 continue;
             const T *from =
-                buffer(plane) + row * p.pitch + (lead() + first * step) * Tile::channels + c;
+                buffer(plane) + row * p.spread.pitch + (lead() + first * step) * Tile::channels + c;
             const auto tap = [&](int i) {
                 const int h = rows.first_input + row * op.axis[ORIEL_H].dilation;
                 const int w = columns.first_input + (first * step + i) * op.axis[ORIEL_W].dilation;
@@ -199,18 +197,11 @@ struct PoolTileBlock {
     ORIEL_DEVICE static int my_element() { return int(threadIdx.x % Shape::width); }
     ORIEL_DEVICE static int my_row() { return int(threadIdx.x / Shape::width) * Tile::thread_rows; }
 
-    ORIEL_DEVICE void reduce_down(const Value *reduced, Column &plane) const {
-        if (my_row() >= rows.outputs)
-            return;
-        const int step = p.tiling[ORIEL_H].step;
-        const Value *from = reduced + my_row() * step * Shape::pitch + my_element();
-        Column column;
-        reduce_line<Tile::thread_rows>(
-            p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, rows.taps, step, column);
-        const bool is_first = rows.first_tap + columns.first_tap == 0;
-        ORIEL_UNROLL
-        for (int r = 0; r < Tile::thread_rows; r++)
-            plane[r] = is_first ? column[r] : combine(p.op.reducer, plane[r], column[r]);
+    // Threads below the tile's last row repeat its first rows, which saves a branch.
+    ORIEL_DEVICE void reduce_down(const Value *reduced, Column &column) const {
+        const int step = p.tiling[ORIEL_H].step, row = my_row() < rows.outputs ? my_row() : 0;
+        const Value *from = reduced + row * step * Shape::pitch + my_element();
+        reduce_line<Tile::thread_rows>(p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, rows.taps, step, column);
     }
 
     // The tile's output at plane `d`, and this thread's row `r`.
@@ -271,61 +262,84 @@ struct PoolTileBlock {
             to[r] = combine(p.op.reducer, before[r], plane[r]);
     }
 
-    // With one band, each plane is staged while the one before is reduced.
-    ORIEL_DEVICE void reduce_plane(int plane, Column &result) {
-        const int bands = p.tiling[ORIEL_H].bands.value() * p.tiling[ORIEL_W].bands.value();
+    ORIEL_DEVICE static void copy(Column &to, const Column &from) {
+        ORIEL_UNROLL
+        for (int r = 0; r < Tile::thread_rows; r++)
+            to[r] = from[r];
+    }
+
+    // `open[slot]`, for a slot from LOW to HIGH. Registers cannot be indexed, so it branches.
+    template <int LOW, int HIGH>
+    ORIEL_DEVICE static void pick(Column &to, const Column *open, int slot) { constexpr int middle = (LOW + HIGH) / 2; if (LOW == HIGH) { copy(to, open[LOW]); keep_branch<LOW>();
+        } else if (slot <= middle) {
+            pick<LOW, middle>(to, open, slot);
+        } else {
+            pick<least(middle + 1, HIGH), HIGH>(to, open, slot);
+        }
+    }
+
+    // Reduces a plane whose staging has begun, and begins that of plane `next`.
+    ORIEL_DEVICE void reduce_staged(int plane, int next, Column &result) const {
+        wait_copies<0>();
+        sync_block();
+        if (!Tile::banded)
+            stage(next);
+        if (!is_inside(plane)) {
+            clear(result);
+            return;
+        }
+        reduce_across(plane, shared_at<Value>(p.reduced_plane));
+        sync_block();
+        reduce_down(shared_at<Value>(p.reduced_plane), result);
+    }
+
+    ORIEL_DEVICE void reduce_bands(int plane, Column &result) {
         clear(result);
         ORIEL_NO_UNROLL
-        for (int band = 0; band < bands; band++) {
-            if (bands > 1)
-                choose_band(band);
-            if (bands > 1 || plane == 0) {
-                prepare_staging();
-                stage(plane);
-            }
-            wait_copies<0>();
-            sync_block();
-            if (bands == 1)
-                stage(plane + 1);
-            if (!is_inside(plane))
-                break;
-            reduce_across(plane, shared_at<Value>(p.reduced_plane));
-            sync_block();
-            reduce_down(shared_at<Value>(p.reduced_plane), result);
+        for (int band = 0; band < p.tiling[ORIEL_H].bands.value() * p.tiling[ORIEL_W].bands.value(); band++) {
+            Column part;
+            choose_band(band);
+            prepare_staging();
+            stage(plane);
+            reduce_staged(plane, plane, part);
+            add(result, result, part);
         }
     }
 
     ORIEL_DEVICE void run() {
-        const int step = p.tiling[ORIEL_D].step;
+        if (!Tile::banded) {
+            prepare_staging();
+            stage(0);
+        }
         Destination to = destination();
-        Column open[Tile::slots]; // the oldest window first; unused slots hold the identity
-        ORIEL_UNROLL
-        for (int s = 0; s < Tile::slots; s++)
-            clear(open[s]);
+        OpenWindows windows = open_windows(planes);
+        Column open[Tile::slots] = {}; // the newest window first
 
-        int begun = 0, ended = 0;
+        const int step = p.tiling[ORIEL_D].step;
         ORIEL_NO_UNROLL
         for (int plane = 0; plane < planes.inputs; plane++) {
             Column latest;
-            reduce_plane(plane, latest);
-            begun += begun < planes.outputs && plane == begun * step;
-            const int count = begun - ended;
-            if (plane + 1 < ended * step + planes.taps) {
+            if (Tile::banded)
+                reduce_bands(plane, latest);
+            else
+                reduce_staged(plane, plane + 1, latest);
+
+            // Slots beyond the oldest window hold leftovers; updating them is cheaper than branching.
+            if (windows.begin_at(plane, planes, step)) {
+                ORIEL_UNROLL
+                for (int s = Tile::slots - 1; s > 0; s--)
+                    add(open[s], open[s - 1], latest);
+                copy(open[0], latest);
+keep_branch<0>();
+            } else {
                 ORIEL_UNROLL
                 for (int s = 0; s < Tile::slots; s++)
-                    if (s < count)
-                        add(open[s], open[s], latest);
+                    add(open[s], open[s], latest);
+            }
+            if (!windows.end_at(plane, step))
                 continue;
-            }
-            add(open[0], open[0], latest);
-            emit(to, ended++, open[0]);
-            ORIEL_UNROLL
-            for (int s = 0; s < Tile::slots; s++) {
-                if (s + 1 < Tile::slots && s + 1 < count)
-                    add(open[s], open[least(s + 1, Tile::slots - 1)], latest);
-                else
-                    clear(open[s]);
-            }
+            pick<0, Tile::slots - 1>(latest, open, windows.begun - windows.ended);
+            emit(to, windows.ended - 1, latest);
         }
     }
 };

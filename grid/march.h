@@ -165,12 +165,12 @@ struct PlaneReader {
 
     ORIEL_DEVICE bool is_inside() const { return is_within(first[ORIEL_D], length[ORIEL_D]); }
 
-    ORIEL_DEVICE void advance() {
-        first[ORIEL_D]++;
-        volume.data += volume.stride[ORIEL_D];
+    ORIEL_DEVICE void advance(int planes) {
+        first[ORIEL_D] += planes;
+        volume.data += planes * volume.stride[ORIEL_D];
     }
 
-    ORIEL_DEVICE void fill() {
+ORIEL_DEVICE void fill() {
         ORIEL_UNROLL
         for (int r = 0; r < ROWS; r++)
             each(rows[r], Fill{padding});
@@ -178,12 +178,15 @@ struct PlaneReader {
 
     // Loads the current plane, or if it is not `wanted`, keeps what the last one left.
     ORIEL_DEVICE void read(bool wanted) {
-        const Mask mask = wanted ? inside : Mask();
-        int load = 0;
         ORIEL_UNROLL
         for (int r = 0; r < ROWS; r++)
-            each(rows[r], Load{volume.data + r * volume.near_stride(ORIEL_H),
-                               volume.near_stride(ORIEL_W), load, mask});
+            read_row(r, wanted);
+    }
+
+    ORIEL_DEVICE void read_row(int r, bool wanted) {
+        const Mask mask = wanted ? inside : Mask();
+        int load = r * row_loads;
+        each(rows[r], Load{volume.data + r * volume.near_stride(ORIEL_H), volume.near_stride(ORIEL_W), load, mask});
     }
 
     // Input `column` of the span.

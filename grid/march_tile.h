@@ -23,8 +23,11 @@ struct MarchTile {
     // A block first copies whole volumes to shared memory: for planes too small to load well.
     static constexpr bool staged = false;
 
-    // Convolution: branch round the sums that a run has no use for at its two ends.
-    static constexpr bool skip = false;
+    // Convolution with depth 1: carry one row down the image instead, so none is loaded twice.
+    static constexpr bool down_rows = false;
+
+    // The outputs along the march that a thread would like. Runs reread the inputs at their ends.
+    static constexpr int run = 16, rolling = 0;
 
     static constexpr int threads = 128, resident_blocks = 0;
 };

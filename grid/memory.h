@@ -139,6 +139,15 @@ ORIEL_DEVICE void store_run(Space space, T *to, const Real<T> *values, int count
     RunStore<T, COUNT>(to, 0, count).template write<1>(space, to, 0, values, 1);
 }
 
+// The first `count` of COUNT values, `step` apart.
+template <int COUNT, class T>
+ORIEL_DEVICE void store_column(T *to, int64_t step, const Real<T> *values, int count) {
+    ORIEL_UNROLL
+    for (int i = 0; i < COUNT; i++, to += step)
+        if (i < count)
+            store_one(Global(), to, values[i]);
+}
+
 // The block's shared memory from `offset` bytes on.
 template <class T>
 ORIEL_DEVICE T *shared_at(int offset) {

@@ -39,92 +39,112 @@ ORIEL_DEVICE Extent extent_of(const Axis &axis, const TileAxis &tiling, int tile
     return e;
 }
 
-// How a block's threads spread over a plane: one for each of `across` columns, and `down` for each.
+// The windows along D that a tile has begun and ended, as it takes one plane after another.
+struct OpenWindows {
+    int begun, ended;
+    int next_begin, next_end; // the planes where the next of each happens
+
+    // Whether a window begins with `plane`.
+    ORIEL_DEVICE bool begin_at(int plane, const Extent &planes, int step) {
+        const bool begins = plane == next_begin && begun < planes.outputs;
+        begun += begins;
+        next_begin += begins ? step : 0;
+        return begins;
+    }
+    ORIEL_DEVICE bool end_at(int plane, int step) {
+        const bool ends = plane == next_end;
+        ended += ends;
+        next_end += ends ? step : 0;
+        return ends;
+    }
+};
+
+ORIEL_DEVICE OpenWindows open_windows(const Extent &planes) {
+    return {0, 0, 0, planes.taps - 1};
+}
+
+// How a block's threads spread over the rows of a plane that moves between global and shared
+// memory: one for each of `across` columns, and `down` for each of those.
 struct Spread {
-    Divider across;
-    int down;
+    Divider across, down;
+    int pitch, shared_step; // in shared memory: between rows, and between one thread's rows
+    int64_t global_step;
 
     ORIEL_DEVICE int my_column() const { return across.remainder(thread_in_block()); }
     ORIEL_DEVICE int my_row() const { return across.quotient(thread_in_block()); }
+
+    // How many of the rows before `end` are this thread's.
+    ORIEL_DEVICE int my_rows_before(int end) const {
+        return my_row() < down.value() ? down.quotient(end + down.value() - 1 - my_row()) : 0;
+    }
 };
 
-// A thread's share in bringing planes to shared memory: every `down`th row of one column of packs.
-// It is the same in every plane, so it is worked out once. `To` is T or Real<T>.
+// A thread's share in bringing planes to shared memory: some rows of one column of packs. It is
+// the same in every plane, so it is worked out once. `To` is T or Real<T>.
 template <class To, class T>
 struct StagedColumn {
-    const T *from;    // the column in plane 0, at row 0 of the input; NULL in constant padding
-    int to;           // the column in a buffer
-    int first;        // this thread's first row, or the end if it has none
-    Range<int> inner; // those of its rows that are inside the input
+    const T *from; // its first row inside the input, in plane 0
+    int to;        // and that row's place in a buffer
+    int rows;      // inside the input
 
-    ORIEL_DEVICE void plan(const Spread &spread, bool has_column, const Axis &axis,
-                           const Extent &rows) {
-        first = has_column && spread.my_row() < spread.down ? spread.my_row() : rows.inputs;
-        inner =
-            points_within(rows.first_input, rows.inputs, axis.dilation, {0, from ? axis.in : 0});
-        int row = first;
-        while (row < inner.begin)
-            row += spread.down;
-        inner = {row, from ? inner.end : 0};
+    // `column` is row 0 of the input, or NULL in constant padding; `place` is row 0 of a buffer.
+    ORIEL_DEVICE void plan(const Spread &spread, const T *column, int place, const Axis &axis,
+                           const Extent &extent, int64_t row_stride) {
+        const Range<int> inside = points_within(extent.first_input, extent.inputs, axis.dilation, {0, axis.in});
+        const int skipped = spread.my_rows_before(inside.begin);
+        const int row = spread.my_row() + skipped * spread.down.value();
+        rows = column ? spread.my_rows_before(inside.end) - skipped : 0;
+        from = column ? column + (extent.first_input + int64_t(row) * axis.dilation) * row_stride : nullptr;
+        to = place + row * spread.pitch;
     }
 
-    // Calls `visit(row)` for its rows that are outside the input.
+    // Calls `visit(row, place)` for its other rows, given the same `place` as `plan`.
     template <class Visit>
-    ORIEL_DEVICE void each_outer_row(const Extent &rows, int down, const Visit &visit) const {
+    ORIEL_DEVICE void each_outer_row(const Spread &spread, int place, const Extent &extent, const Visit &visit) const {
+        const int count = spread.my_rows_before(extent.inputs);
         ORIEL_NO_UNROLL
-        for (int row = first; row < rows.inputs; row += down)
-            if (row < inner.begin || row >= inner.end)
-                visit(row);
+        for (int i = 0; i < count - rows; i++) {
+            int row = spread.my_row() + i * spread.down.value();
+            if (place + row * spread.pitch >= to)
+                row += rows * spread.down.value();
+            visit(row, place + row * spread.pitch);
+        }
     }
 
-    template <int PACK>
-    ORIEL_DEVICE static void keep(To *place, const Pack<T, PACK> &pack) {
-        if (sizeof(To) == sizeof(T))
-            store(Shared(), reinterpret_cast<T *>(place), pack);
-        else
-            store_one(Shared(), place, pack[0]);
-    }
-
-    // Copies that change nothing go round the registers, and need no waiting until the data is
-    // used.
+    // Copies that change nothing go round the registers, and need no waiting until the data is used.
     template <int PACK>
     ORIEL_DEVICE static constexpr bool is_async() {
         return sizeof(To) == sizeof(T) && PACK * sizeof(T) >= 4;
     }
 
-    template <int PACK>
-    ORIEL_DEVICE static void copy(To *place, const T *source) {
-        if (is_async<PACK>())
-            copy_async<most<int>(PACK * sizeof(T), 4)>(place, source);
-        else
-            keep(place, load<PACK>(Global(), source));
+    // The first `count` of BATCH packs, all in flight at once.
+    template <int PACK, int BATCH>
+    ORIEL_DEVICE static void copy(To *place, int place_step, const T *source, int64_t source_step, int count) {
+        Pack<T, PACK> packs[BATCH] = {};
+        ORIEL_UNROLL
+        for (int i = 0; i < BATCH; i++, source += source_step) {
+            if (is_async<PACK>())
+                copy_async<most<int>(PACK * sizeof(T), 4)>(place + i * place_step, source, i < count);
+            else
+                load_if(Global(), i < count, packs[i], source);
+        }
+        ORIEL_UNROLL
+        for (int i = 0; i < (is_async<PACK>() ? 0 : BATCH); i++, place += place_step) {
+            if (sizeof(To) == sizeof(T) && i < count)
+                store(Shared(), reinterpret_cast<T *>(place), packs[i]);
+            else if (i < count)
+                store_one(Shared(), place, packs[i][0]);
+        }
     }
 
-    // `offset` leads from `from` to the tile's first row in the plane, and `step` to the next row.
+    // The rows inside the input, of the plane that lies `offset` from plane 0.
     template <int PACK>
-    ORIEL_DEVICE void copy_inner_rows(To *buffer, int pitch, int64_t offset, int64_t step,
-                                      int down) const {
-        constexpr int batch = is_async<PACK>() ? 4 : 12; // 12 is a 36 x 36 plane by 128 threads
-        if (inner.begin >= inner.end)
-            return;
-        const T *source = from + offset + inner.begin * step;
-        To *place = buffer + to + inner.begin * pitch;
+    ORIEL_DEVICE void stage(const Spread &spread, To *buffer, int64_t offset) const {
+        constexpr int batch = !is_async<PACK>() ? 13 : PACK == 1 ? 7 : 5;
         ORIEL_NO_UNROLL
-        for (int left = inner.end - inner.begin; left > 0; left -= batch * down) {
-            Pack<T, PACK> packs[batch] = {};
-            ORIEL_UNROLL
-            for (int i = 0; i < batch; i++, source += down * step) {
-                if (!is_async<PACK>())
-                    load_if(Global(), i * down < left, packs[i], source);
-                else if (i * down < left)
-                    copy<PACK>(place + i * down * pitch, source);
-            }
-            ORIEL_UNROLL
-            for (int i = 0; i < batch; i++)
-                if (!is_async<PACK>() && i * down < left)
-                    keep(place + i * down * pitch, packs[i]);
-            place += batch * down * pitch;
-        }
+        for (int done = 0; done < rows; done += batch)
+            copy<PACK, batch>(buffer + to + done * spread.shared_step, spread.shared_step,
+                              from + offset + done * spread.global_step, spread.global_step, rows - done);
     }
 };
 

@@ -17,12 +17,11 @@ struct CP : MarchTile {
 };
 struct CS : MarchTile {
     static constexpr int rows = 7;
-    static constexpr bool staged = true, skip = true;
+    static constexpr bool staged = true;
 };
 template <int K, int DEPTH>
 struct CL : MarchTile {
-    static constexpr int window = K, depth = DEPTH, rows = DEPTH == 1 ? 1 : 2, columns = 4,
-                         channels = 2;
+    static constexpr int window = K, depth = DEPTH, rows = DEPTH == 1 ? 1 : 2, columns = 4, channels = 2, down_rows = DEPTH == 1;
 };
 
 template <class T, class Epilogue>

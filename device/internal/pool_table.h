@@ -36,6 +36,7 @@ template <int P>
 struct GatherChannels : GatherTile {
     static constexpr int channels = P;
 };
+struct BandedTile : PoolTile { static constexpr int slots = 4; static constexpr bool banded = true, deepest = true; };
 struct DeepTile : PoolTile {
     static constexpr int columns = 32, slots = 15;
     static constexpr bool deepest = true;
@@ -61,7 +62,7 @@ struct PoolTable {
                   PoolGatherMethod<GatherRows<pack>, T, Reducer>,
                   PoolGatherMethod<GatherChannels<pack>, T, Reducer>, PoolBrickMethod<T, Reducer>,
                   PoolGatherMethod<GatherTile, T, Reducer>, PoolTileMethod<PoolTile, T, Reducer>,
-                  PoolTileMethod<DeepTile, T, Reducer>,
+                  PoolTileMethod<DeepTile, T, Reducer>, PoolTileMethod<BandedTile, T, Reducer>,
                   PoolTileMethod<LastTile<most(pack, 8)>, T, Reducer>,
                   Naive<Pooling<T, Reducer, int64_t>>>
         Rows;

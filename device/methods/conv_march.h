@@ -24,17 +24,22 @@ struct ConvMarchMethod : WithoutWorkspace {
             return "the window and stride that its name gives";
         if (p->boundary != ORIEL_BOUNDARY_ZERO)
             return "the zero boundary";
+        if (p->weight.axis[ORIEL_W] != 1 || p->weight.axis[ORIEL_H] != Tile::window ||
+            (Tile::depth > 1 && p->weight.axis[ORIEL_D] != Tile::window * Tile::window))
+            return "each filter packed";
         if (const char *reason = refuse_huge(*p))
             return reason;
         if (const char *reason = Walk::refuse_layout(*p))
             return reason;
-        if (const char *reason = Walk::refuse_size(oriented(*p)))
-            return reason;
+        if (const char *reason = Walk::refuse_size(oriented(*p), Filter<Tile>::depth > 1)) return reason;
         const bool fits = lay_out(oriented(*p)).shared_bytes <= p->device.shared_bytes;
         return fits ? nullptr : "a block's filters to fit in shared memory";
     }
 
-    static bool suits(const oriel_problem *p) { return Walk::suits(*p); }
+    // Where a block keeps to one channel, a channel should fill most of one.
+    static bool suits(const oriel_problem *p) {
+        return Walk::suits(*p) && (!Filter<Tile>::is_uniform || p->out_channels == 1 || Walk::patches(oriented(*p), 1) / p->out_channels >= Tile::threads / 2);
+    }
 
     template <class Item>
     static void swap_depth_and_height(Item (&items)[ORIEL_AXES]) {
@@ -43,19 +48,17 @@ struct ConvMarchMethod : WithoutWorkspace {
         items[ORIEL_H] = depth;
     }
 
-    // A 2D tile marches down the rows.
-    static oriel_problem oriented(oriel_problem p) {
-        if (Tile::depth == 1) {
+        static oriel_problem oriented(oriel_problem p) {
+        if (Tile::down_rows) {
             swap_depth_and_height(p.axis);
             swap_depth_and_height(p.input.axis);
-            swap_depth_and_height(p.weight.axis);
             swap_depth_and_height(p.output.axis);
         }
         return p;
     }
 
     static int run_length(const oriel_problem &p) {
-        return Walk::run_length(p, Tile::staged ? 8 : 16 * (Tile::window - Tile::stride));
+        return Filter<Tile>::depth == 1 ? 1 : Walk::run_length(p, Tile::run);
     }
 
     static int block_channels(const oriel_problem &p, int run) {
@@ -65,7 +68,11 @@ struct ConvMarchMethod : WithoutWorkspace {
 
     static typename Walk::Layout lay_out(const oriel_problem &p) {
         const int run = run_length(p);
-        return Walk::lay_out(p, run, block_channels(p, run) * filter_bytes);
+        if (!Filter<Tile>::is_uniform)
+            return Walk::lay_out(p, run, block_channels(p, run) * filter_bytes);
+        oriel_problem channel = p;
+        channel.out_channels = 1;
+        return Walk::lay_out(channel, run, Tile::rolling ? 2 * filter_bytes : 0);
     }
 
     static int launch(const oriel_call *given) {
@@ -76,9 +83,10 @@ struct ConvMarchMethod : WithoutWorkspace {
         ConvMarchParams<Convolution<T, Epilogue>> params = {
             {{}, layout.grid},
             int(p.out_channels),
-            block_channels(p, layout.grid.patches.box[ORIEL_D])};
+            block_channels(p, layout.grid.patches.box[ORIEL_D]), divider(layout.blocks)};
+const int64_t blocks = layout.blocks * (Filter<Tile>::is_uniform ? p.out_channels : 1);
         lower(call, params.march.op);
-        return launch_flat(conv_march<Tile, T, Epilogue>, layout.blocks, layout.threads,
+        return launch_flat(conv_march<Tile, T, Epilogue>, blocks, layout.threads,
                            layout.shared_bytes, call, params);
     }
 };

@@ -24,11 +24,11 @@ struct ConvTileMethod {
     struct Layout {
         Tiling tiling;
         bool flat;
-        int64_t slots, splits;
+        int64_t row_slots, splits;
 
-        const AxisTiling &along_slots() const { return tiling[flat ? ORIEL_H : ORIEL_D]; }
-        int64_t row_unit() const { return flat ? slots : 1; }
-        int64_t thread_rows() const { return oriel_ceil_div(tiling[ORIEL_H].length, row_unit()); }
+        
+        
+        int64_t thread_rows() const { return oriel_ceil_div(tiling[ORIEL_H].length, row_slots); }
         int64_t thread_columns() const {
             return oriel_ceil_div(tiling[ORIEL_W].length, Tile::columns);
         }
@@ -49,21 +49,19 @@ struct ConvTileMethod {
         int64_t pitch() const { return odd_pitch(lanes() * lane_pitch(), pack); }
         int64_t weight_lane_pitch() const { return oriel_round_up(lane_taps(), pack); }
         int64_t weight_pitch() const { return lanes() * weight_lane_pitch(); }
-        int64_t output_pitch() const { return odd_pitch(thread_columns() * Tile::columns, pack); }
+        int64_t output_pitch() const { return thread_columns() * Tile::columns + 1; }
 
         int64_t plane_bytes() const {
-            return tiling[ORIEL_H].span(row_unit()) * pitch() * number_bytes;
+            return tiling[ORIEL_H].span(row_slots) * pitch() * number_bytes;
         }
         int64_t weights_at() const { return (tiling[ORIEL_D].span() > 1 ? 2 : 1) * plane_bytes(); }
         int64_t weight_bytes() const {
             return tiling[ORIEL_D].band * tiling[ORIEL_H].band * weight_pitch() * number_bytes;
         }
-        int64_t masks_at() const { return weights_at() + weight_bytes(); }
-        int64_t bytes() const {
-            const int64_t masks = (slots - 1) * along_slots().step + along_slots().band;
-            return oriel_max(masks_at() + 4 * masks,
-                             thread_rows() * slots * output_pitch() * number_bytes);
-        }
+        int64_t weights_end() const { return weights_at() + weight_bytes(); }
+        int64_t result_bytes() const { return thread_rows() * row_slots * output_pitch() * number_bytes; }
+        int64_t results_at() const { return flat ? 0 : weights_end(); }
+        int64_t bytes() const { return oriel_max(weights_end(), results_at() + result_bytes()); }
 
         // A thread stages one column.
         bool is_too_wide() const { return tiling[ORIEL_W].span() > Tile::threads; }
@@ -73,20 +71,18 @@ struct ConvTileMethod {
             AxisTiling &rows = tiling[ORIEL_H], &row = tiling[ORIEL_W];
             row.length = oriel_min(columns * Tile::columns, row.outputs);
             rows.length =
-                oriel_even_part(oriel_ceil_div(rows.outputs, row_unit()), threads / columns) *
-                row_unit();
-            tiling[ORIEL_D].length = flat ? 1 : slots;
+                oriel_even_part(oriel_ceil_div(rows.outputs, row_slots), threads / columns) *
+                row_slots;
+            
         }
 
         // Instructions issued: a thread's multiply-adds, idle or not, and about 6 to stage an
         // input.
         double cost(const oriel_problem &p) const {
             const AxisTiling &rows = tiling[ORIEL_H], &row = tiling[ORIEL_W];
-            const double sums = double(threads(p) * Tile::columns * slots) *
-                                double(tiling[ORIEL_D].band) * double(rows.band * row.band);
-            const double staged =
-                double(tiling[ORIEL_D].span()) * double(rows.span() * (row.span() + 16));
-            return double(rows.tiles() * row.tiles()) * (sums + 6 * staged);
+            const double sums = double(threads(p) * Tile::columns * row_slots) * double(tiling[ORIEL_D].band) * double(rows.band * row.band);
+            const double staged = double(rows.span() * (row.span() + 8));
+return double(rows.tiles() * row.tiles()) * (sums + 6 * staged);
         }
 
         // Halves whichever takes the most room: the weights, or a side's taps or outputs.
@@ -97,7 +93,7 @@ struct ConvTileMethod {
             }
             const bool tall = !is_too_wide() && tiling[ORIEL_H].span() >= tiling[ORIEL_W].span();
             AxisTiling &side = tiling[tall ? ORIEL_H : ORIEL_W];
-            const int64_t unit = tall ? row_unit() : Tile::columns;
+            const int64_t unit = tall ? row_slots : Tile::columns;
             if (side.length > unit && side.band <= side.length * side.step)
                 side.length = oriel_round_up(side.length / 2, unit);
             else if (side.band > 1)
@@ -110,10 +106,10 @@ struct ConvTileMethod {
 
     static void choose_shape(const oriel_problem &p, Layout &layout) {
         const int64_t groups = oriel_ceil_div(layout.tiling[ORIEL_W].outputs, Tile::columns);
-        const int64_t rows = oriel_ceil_div(layout.tiling[ORIEL_H].outputs, layout.row_unit());
+        const int64_t rows = oriel_ceil_div(layout.tiling[ORIEL_H].outputs, layout.row_slots);
         // Blocks of half the limit balance better, unless one larger block covers the plane.
         const int64_t threads =
-            groups * rows <= Tile::threads ? Tile::threads : KNOB(0, Tile::threads / 2);
+            groups * rows <= Tile::threads ? Tile::threads : KNOB(0, least(int(Tile::threads), 128));
         const int64_t widths[] = {4, 8, 16, threads / oriel_min(rows, threads)};
         Layout best = layout;
         double lowest = INFINITY;
@@ -128,35 +124,50 @@ struct ConvTileMethod {
     }
 
     static int64_t waves(const oriel_problem &p, const Layout &layout) {
-        return layout.tiling.blocks(p, 0) * layout.splits *
-               (layout.threads(p) / p.device.wave_size);
+        return layout.tiling.blocks(p, 0) * layout.splits * (layout.threads(p) / p.device.wave_size);
+    }
+
+    // A run stages the planes at its ends twice, but multiplies nothing twice. It can outlast its
+    // slots only if they hold all the open windows, and if the block has one band to go through.
+    static void choose_run(Layout &layout, int64_t wanted) {
+        AxisTiling &depth = layout.tiling[ORIEL_D];
+        const bool can_march = oriel_ceil_div(depth.band, depth.step) <= Tile::slots && layout.bands() == layout.splits;
+        depth.limit_length(layout.flat ? 1 : can_march ? wanted : oriel_min(wanted, Tile::slots));
     }
 
     static Layout lay_out(const oriel_problem &p, bool has_workspace) {
         Layout layout = {Tiling(p), p.axis[ORIEL_D].window == 1, 1, 1};
         Tiling &tiling = layout.tiling;
+        AxisTiling &depth = tiling[ORIEL_D], &rows = tiling[ORIEL_H];
         for (AxisTiling &side : tiling.axis)
             side.limit_band(256);
+        if (layout.flat) // 32 bits must cover the rows from a thread's first slot to its last
+            layout.row_slots = oriel_even_part(rows.outputs, oriel_min(KNOB(2, Tile::slots), 31 / rows.step + 1));
+        choose_shape(p, layout);
+        choose_run(layout, layout.flat ? 1 : KNOB(2, 32));
 
-        // A small problem gives up reuse for more threads: fewer slots, or a share of the window.
-        const int64_t enough_waves = int64_t(p.device.compute_units) * KNOB(1, 8);
-        const bool can_split = has_workspace && oriel_taps(&p) >= KNOB(4, 2048);
-        layout.slots = oriel_even_part(layout.along_slots().outputs, KNOB(2, Tile::slots));
-        for (choose_shape(p, layout);
-             layout.slots > (can_split ? 4 : 1) && waves(p, layout) < enough_waves;
-             choose_shape(p, layout))
-            layout.slots = oriel_even_part(layout.along_slots().outputs, (layout.slots + 1) / 2);
-        while (!layout.fits() && layout.shrink()) {
+        // Long runs leave the last blocks running alone. A small problem gives up more than that for
+        // threads: the reuse that slots give, or if the window is large, a share of it for each block.
+        const int64_t full = int64_t(p.device.compute_units) * KNOB(1, 12);
+        const bool can_split = has_workspace && oriel_taps(&p) >= KNOB(4, 512);
+        while (depth.length > 2 * Tile::slots && waves(p, layout) < 8 * full)
+            choose_run(layout, (depth.length + 1) / 2);
+        while (depth.length * layout.row_slots > (can_split ? Tile::slots : 1) && waves(p, layout) < full) {
+            layout.row_slots = (layout.row_slots + 1) / 2;
+            choose_run(layout, (depth.length + 1) / 2);
+            choose_shape(p, layout);
         }
-        while (can_split && waves(p, layout) < enough_waves) {
-            AxisTiling &side =
-                tiling[tiling[ORIEL_D].band > tiling[ORIEL_H].band ? ORIEL_D : ORIEL_H];
-            if (layout.splits >= layout.bands() && side.band <= 4)
+
+        while (!layout.fits() && layout.shrink()) {}
+        while (can_split && waves(p, layout) < full) {
+            AxisTiling &side = depth.band > 2 * rows.band ? depth : rows;
+            if (layout.splits == layout.bands() && side.band == 1)
                 break;
-            if (layout.splits >= layout.bands())
+            if (layout.splits == layout.bands())
                 side.limit_band((side.band + 1) / 2);
             layout.splits = oriel_min(2 * layout.splits, layout.bands());
         }
+        choose_run(layout, depth.length);
         return layout;
     }
 
@@ -175,35 +186,49 @@ struct ConvTileMethod {
         return Splits<Operands>::bytes(*p, int(lay_out(*p, true).splits));
     }
 
+    static void lower_layout(const oriel_problem &p, const Layout &layout, ConvTileParams<Tile, Operands> &params) {
+        const Tiling &tiling = layout.tiling;
+        const AxisTiling &rows = tiling[ORIEL_H];
+        const int threads = layout.threads(p);
+        params.tiles = tiling.lower(p, 0, params.tiling);
+        params.bands = int(layout.bands());
+        params.thread_rows = divider(layout.thread_rows());
+        params.input_spread = spread_over(tiling[ORIEL_W].span(), threads, layout.pitch(),
+                                          p.axis[ORIEL_H].dilation * p.input.axis[ORIEL_H]);
+        params.output_spread = spread_over(tiling[ORIEL_W].length, threads, layout.output_pitch(),
+                                           rows.phases * params.op.output.strides.axis[ORIEL_H]);
+        params.flat = layout.flat;
+        params.row_slots = int(layout.row_slots);
+        for (int s = 0; s < Tile::slots; s++) {
+            const int64_t row = s * (layout.flat ? rows.step : tiling[ORIEL_D].step * rows.band);
+            params.slot_bits[s] = !layout.flat ? 1U << s : s < layout.row_slots ? 1U << row : 0;
+            params.slot_weights[s] = int(row * layout.weight_pitch());
+        }
+        params.lanes = divider(layout.lanes());
+        params.band_columns = divider(tiling[ORIEL_W].band);
+        params.band_rows = divider(rows.band);
+        params.lane_pitch = int(layout.lane_pitch());
+        params.weight_lane_pitch = int(layout.weight_lane_pitch());
+        params.weight_pitch = int(layout.weight_pitch());
+        params.second_plane = int(layout.weights_at() - layout.plane_bytes());
+        params.weights = int(layout.weights_at());
+        params.results = int(layout.results_at());
+    }
+
     static int launch(const oriel_call *call) {
         const oriel_problem &p = *call->problem;
         const Layout layout = lay_out(p, call->buffers->workspace != nullptr);
-        const Tiling &tiling = layout.tiling;
-        const int threads = layout.threads(p);
-        ConvTileParams<Operands> params = {};
-        lower(*call, params.op);
+        Operands op = {};
+        lower(*call, op);
+        ConvTileParams<Tile, Operands> params = {};
+        params.op = op;
         params.partials = Splits<Operands>::partials(*call, int(layout.splits));
-        params.tiles = tiling.lower(p, 0, params.tiling);
-        params.flat = layout.flat;
-        params.slots = int(layout.slots);
-        params.thread_rows = divider(layout.thread_rows());
-        params.input_spread = spread_over(tiling[ORIEL_W].span(), threads);
-        params.output_spread = spread_over(tiling[ORIEL_W].length, threads);
-        params.lanes = divider(layout.lanes());
-        params.band_columns = divider(tiling[ORIEL_W].band);
-        params.band_rows = divider(tiling[ORIEL_H].band);
-        params.lane_pitch = int(layout.lane_pitch());
-        params.pitch = int(layout.pitch());
-        params.weight_lane_pitch = int(layout.weight_lane_pitch());
-        params.weight_pitch = int(layout.weight_pitch());
-        params.output_pitch = int(layout.output_pitch());
-        params.second_plane = int(layout.weights_at() - layout.plane_bytes());
-        params.weights = int(layout.weights_at());
-        params.masks = int(layout.masks_at());
-        const int error =
-            launch_flat(conv_tile<Tile, T, Epilogue>, params.tiles.count * layout.splits, threads,
-                        int(layout.bytes()), *call, params);
-        return Splits<Operands>::finish(error, *call, params.op, params.partials);
+        if (layout.splits > 1)
+            params.op.output.strides = params.partials.first.strides;
+        lower_layout(p, layout, params);
+        const int error = launch_flat(conv_tile<Tile, T, Epilogue>, params.tiles.count * layout.splits,
+                                      layout.threads(p), int(layout.bytes()), *call, params);
+        return Splits<Operands>::finish(error, *call, op, params.partials);
     }
 };
 

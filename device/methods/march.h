@@ -21,7 +21,7 @@ struct March {
         name.add("_k", Tile::window).add("s", Tile::stride);
         if (Tile::pack > 1)
             name.add("p", Tile::pad);
-        name.add(Tile::depth == 1 ? "_2d" : "").add("_", Tile::rows).add("x", Tile::columns);
+        name.add(Tile::down_rows ? "_down" : Tile::depth == 1 ? "_2d" : "").add("_", Tile::rows).add("x", Tile::columns);
         if (Tile::pack > 1)
             name.add("_pack", Tile::pack);
         if (Tile::channels > 0)
@@ -65,17 +65,16 @@ struct March {
         int64_t run = oriel_min(KNOB(0, wanted), depth);
         while (run > 1 && patches(p, run) < enough)
             run = (run + 1) / 2;
-        while (run < depth && patches(p, run) > most_threads)
-            run *= 2;
+        while (run < depth && patches(p, run) > most_threads / 2) run *= 2;
         return int(oriel_even_part(depth, run));
     }
 
-    static const char *refuse_size(const oriel_problem &p) {
+    static const char *refuse_size(const oriel_problem &p, bool can_lengthen_runs = true) {
         for (int a = ORIEL_H; a < ORIEL_AXES; a++)
             if (oriel_max(p.input.axis[a], p.output.axis[a]) > INT32_MAX / 64)
                 return "rows and columns under 2^25 elements apart";
-        const int64_t run = Tile::staged ? 1 : p.axis[ORIEL_D].out;
-        return patches(p, run) > most_threads ? "under 2^31 threads" : nullptr;
+        const int64_t run = Tile::staged || !can_lengthen_runs ? 1 : p.axis[ORIEL_D].out;
+return patches(p, run) > most_threads - p.out_channels * Tile::threads ? "under 2^31 threads" : nullptr;
     }
 
     // Staging pays where a wave's loads would scatter over many short rows, and costs elsewhere.

@@ -35,9 +35,9 @@ struct PoolMarchMethod : WithoutWorkspace {
 
     static int launch(const oriel_call *call) {
         const oriel_problem &p = *call->problem;
-        const int64_t overlap = p.axis[ORIEL_D].window - p.axis[ORIEL_D].stride;
-        const int run = Walk::run_length(p, Tile::staged ? 8 : overlap == 0 ? 1 : 16 * overlap);
-        const typename Walk::Layout layout = Walk::lay_out(p, run, 0);
+        const bool overlaps = p.axis[ORIEL_D].window > p.axis[ORIEL_D].stride;
+        const int run = Walk::run_length(p, overlaps || Tile::staged ? Tile::run : 1);
+const typename Walk::Layout layout = Walk::lay_out(p, run, 0);
         MarchParams<Pooling<T, Reducer>> params = {{}, layout.grid};
         lower(*call, params.op);
         return launch_flat(pool_march<Tile, T, Reducer>, layout.blocks, layout.threads,

@@ -18,8 +18,8 @@ struct PoolTileMethod : WithoutWorkspace {
             .add("_", Tile::slots)
             .add("x", Tile::rows)
             .add("x", Tile::columns);
-        if (Tile::channels > 1)
-            name.add("_last", Tile::channels);
+        if (Tile::channels > 1) name.add("_last", Tile::channels);
+name.add(Tile::banded ? "_banded" : "");
     }
 
     struct Layout {
@@ -42,7 +42,7 @@ struct PoolTileMethod : WithoutWorkspace {
                               most(full_pack<T>(), int(Tile::channels)));
             plane_bytes = tiling[ORIEL_H].span() * pitch * int64_t(sizeof(T));
             planes =
-                tiling[ORIEL_D].span() > 1 && tiling[ORIEL_H].bands() * row.bands() == 1 ? 2 : 1;
+                tiling[ORIEL_D].span() > 1 && !Tile::banded ? 2 : 1;
             bytes = planes * plane_bytes + tiling[ORIEL_H].span(Tile::thread_rows) * Shape::pitch *
                                                int64_t(sizeof(ValueOf<Reducer>));
         }
@@ -110,9 +110,9 @@ struct PoolTileMethod : WithoutWorkspace {
         const Tiling &tiling = layout.tiling;
         if (!fits(*p, layout))
             return "a tile that fits in shared memory";
-        if (tiling[ORIEL_H].bands() * tiling[ORIEL_W].bands() > INT32_MAX)
-            return "a window of under 2^31 bands";
-        return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
+        if (tiling[ORIEL_H].bands() * tiling[ORIEL_W].bands() > (Tile::banded ? INT32_MAX : 1))
+            return "a window that fits in shared memory";
+return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
     }
 
     // The tile with the fewest slots that keeps every open window, or else the one with the most.
@@ -128,10 +128,10 @@ struct PoolTileMethod : WithoutWorkspace {
         PoolTileParams<Pooling<T, Reducer>> params = {};
         lower(*call, params.op);
         params.tiles = layout.tiling.lower(p, box_channels, params.tiling);
-        params.spread = spread_over(layout.staged_columns, Shape::threads);
+        params.spread = spread_over(layout.staged_columns, Shape::threads, layout.pitch, p.axis[ORIEL_H].dilation * p.input.axis[ORIEL_H]);
         params.packs = layout.packs;
         params.channels = int(p.out_channels);
-        params.pitch = int(layout.pitch);
+        
         params.second_plane = int((layout.planes - 1) * layout.plane_bytes);
         params.reduced_plane = int(layout.planes * layout.plane_bytes);
         return launch_flat(pool_tile<Tile, T, Reducer>, params.tiles.count, Shape::threads,

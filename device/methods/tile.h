@@ -83,8 +83,9 @@ inline const char *refuse_blocks(int64_t blocks, int threads) {
     return blocks > UINT32_MAX / unsigned(most(threads, 2)) ? "under 2^32 threads" : nullptr;
 }
 
-inline Spread spread_over(int64_t columns, int threads) {
-    return {divider(columns), int(threads / columns)};
+inline Spread spread_over(int64_t columns, int threads, int64_t pitch, int64_t row_step) {
+    const int64_t down = threads / columns;
+    return {divider(columns), divider(down), int(pitch), int(down * pitch), int64_t(uint64_t(down) * uint64_t(row_step))};
 }
 
 // The next pitch that is an odd number of `unit`s, so that eight rows start in different banks.

@@ -43,12 +43,19 @@ static oriel_status enqueue_copy(void *context, int call, oriel_stream stream) {
 }
 
 bool stage_time_copy(stage *bench, size_t bytes, double *milliseconds, failure *why) {
-    /* A copy of an odd length can be slower, which would flatter the score. */
-    copy_work work = {.bytes = pitch(bytes / 2), .copies = copies_to_rotate(&bench->device, bytes)};
+    /* On an H100 a copy whose length is not a round number is a fifth slower, which would flatter
+     * the score. So a round length is timed, and the time scaled. */
+    const size_t round = 1 << 16, half = bytes / 2;
+    copy_work work = {.bytes = half < round ? pitch(half) : half / round * round,
+                      .copies = copies_to_rotate(&bench->device, bytes)};
     if (!reserve(&bench->arena, (size_t)work.copies * 2 * work.bytes, why))
         return false;
     work.arena = bench->arena.start;
-    return time_calls(&bench->device, enqueue_copy, &work, work.copies, milliseconds, why);
+    if (!time_calls(&bench->device, enqueue_copy, &work, work.copies, milliseconds, why))
+        return false;
+    if (half >= round)
+        *milliseconds *= (double)half / (double)work.bytes;
+    return true;
 }
 
 /* ---- Rows ------------------------------------------------------------------------------------ */

@@ -32,8 +32,11 @@ ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
     return __builtin_amdgcn_ds_bpermute(source_byte, static_cast<int>(value));
 }
 
-template <class T>
-ORIEL_DEVICE T *shared_memory() {
+ORIEL_DEVICE uint32_t wave_uniform(uint32_t value) {
+return uint32_t(__builtin_amdgcn_readfirstlane(int(value)));
+}
+
+template <class T> ORIEL_DEVICE T *shared_memory() {
     extern __shared__ __attribute__((aligned(16))) unsigned char oriel_shared_memory[];
     return reinterpret_cast<T *>(oriel_shared_memory);
 }
@@ -80,10 +83,10 @@ ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 }
 
 template <int BYTES>
-ORIEL_DEVICE void copy_async(void *shared, const void *global) {
+ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
     typedef WordVector<BYTES / 4> Vector;
-    *(typename Vector::Type *)shared = *(const typename Vector::InGlobalMemory *)global;
+    if (wanted) *(typename Vector::Type *)shared = *(const typename Vector::InGlobalMemory *)global;
 }
 
 ORIEL_DEVICE void commit_copies() {}

@@ -20,15 +20,18 @@ ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
     return cpu::shuffle(value, lane_mask);
 }
 
-template <class T>
-ORIEL_DEVICE T *shared_memory() {
+ORIEL_DEVICE uint32_t wave_uniform(uint32_t value) {
+return value;
+}
+
+template <class T> ORIEL_DEVICE T *shared_memory() {
     return static_cast<T *>(cpu::this_block().shared);
 }
 
 template <int BYTES>
-ORIEL_DEVICE void copy_async(void *shared, const void *global) {
+ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
-    cpu::start_copy<BYTES>(shared, global);
+    if (wanted) cpu::start_copy<BYTES>(shared, global);
 }
 
 ORIEL_DEVICE void commit_copies() {

@@ -22,8 +22,16 @@ ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
     return __shfl_xor_sync(0xffffffffu, value, lane_mask);
 }
 
-template <class T>
-ORIEL_DEVICE T *shared_memory() {
+// A reduction is the one instruction that writes a uniform register from the lanes.
+ORIEL_DEVICE uint32_t wave_uniform(uint32_t value) {
+#ifdef ORIEL_HAS_SM80
+    return __reduce_or_sync(0xffffffffu, value);
+#else
+    return value;
+#endif
+}
+
+template <class T> ORIEL_DEVICE T *shared_memory() {
     extern __shared__ uint4 oriel_shared_memory[];
     return reinterpret_cast<T *>(oriel_shared_memory);
 }
@@ -99,18 +107,17 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 #undef ORIEL_LOAD_IF
 
 template <int BYTES>
-ORIEL_DEVICE void copy_async(void *shared, const void *global) {
+ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
 #ifdef ORIEL_HAS_SM80
     const uint32_t to = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
     if (BYTES == 16) // Only this size can bypass the L1.
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(to), "l"(global), "r"(uint32_t(wanted)) : "memory");
     else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(BYTES)
-                     : "memory");
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }" ::"r"(to), "l"(global), "r"(uint32_t(wanted)), "n"(BYTES) : "memory");
 #else
     typedef typename WordVector<BYTES / 4>::Type Vector;
-    *static_cast<Vector *>(shared) = __ldg(static_cast<const Vector *>(global));
+    if (wanted) *static_cast<Vector *>(shared) = __ldg(static_cast<const Vector *>(global));
 #endif
 }
 

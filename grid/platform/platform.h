@@ -27,17 +27,21 @@ ORIEL_DEVICE void sync_block();
 // The value of the lane whose number is this lane's xor `lane_mask`. The whole wave takes part.
 ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask);
 
+// `value`, which every lane of the wave has and passes. On a GPU the result can stay in the wave's
+// own registers, which leaves the lanes' registers and their ports free.
+ORIEL_DEVICE uint32_t wave_uniform(uint32_t value);
+
 // ---- Memory -------------------------------------------------------------------------------------
 
 // The block's dynamic shared memory, aligned to 16 bytes. Kernels use no other.
 template <class T>
 ORIEL_DEVICE T *shared_memory();
 
-// Starts a copy of 4, 8 or 16 bytes, aligned at both ends. `commit_copies` makes a group of the
+// If `wanted`, starts a copy of 4, 8 or 16 bytes, aligned at both ends. `commit_copies` makes a group of the
 // copies this thread has started, and `wait_copies` returns when at most its latest PENDING groups
 // are unfinished. Other threads may read the data after the next `sync_block`.
 template <int BYTES>
-ORIEL_DEVICE void copy_async(void *shared, const void *global);
+ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted = true);
 ORIEL_DEVICE void commit_copies();
 template <int PENDING>
 ORIEL_DEVICE void wait_copies();
@@ -57,6 +61,13 @@ ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 template <int BYTES>
 ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
                                  const void *from);
+
+// Stops the compiler from merging the branch it is in with others, into selects or into an indexed
+// read that would move an array out of the registers. It costs no instruction.
+template <int NUMBER>
+ORIEL_DEVICE void keep_branch() {
+    asm volatile("" ::"n"(NUMBER));
+}
 
 // ---- Numbers ------------------------------------------------------------------------------------
 

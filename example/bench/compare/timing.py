@@ -80,9 +80,11 @@ def time_queued(call: Call, copies: int) -> float:
 def copy_us(moved_bytes: int) -> float:
     """A device copy that reads and writes `moved_bytes` in all."""
     copies = copies_to_rotate(moved_bytes)
-    half = math.ceil(moved_bytes / 1024) * 512  # An odd length can be slower.
+    # A length that is not a round number is slower, so a round one is timed and the time scaled.
+    half = moved_bytes // 2**17 * 2**16 or math.ceil(moved_bytes / 2)
     pairs = torch.empty((copies, 2, half), dtype=torch.uint8, device="cuda")
-    return time_graph(lambda copy: pairs[copy, 1].copy_(pairs[copy, 0]), copies)
+    microseconds = time_graph(lambda copy: pairs[copy, 1].copy_(pairs[copy, 0]), copies)
+    return microseconds * moved_bytes / (2 * half)
 
 
 def matrix_tflops(dtype: torch.dtype) -> float:

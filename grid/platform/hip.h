@@ -7,8 +7,13 @@
 
 #if defined(ORIEL_PLATFORM_CPU)
 #include <oriel/grid/platform/hip_on_cpu.h>
-#elif defined(ORIEL_PLATFORM_AMD) || defined(__HIP_PLATFORM_NVIDIA__)
-#include <hip/hip_runtime_api.h> /* On nvidia, ROCm's own HIP-on-CUDA headers. */
+#elif defined(ORIEL_PLATFORM_AMD)
+#include <hip/hip_runtime_api.h>
+#elif defined(__HIP_PLATFORM_NVIDIA__)
+#include <hip/hip_runtime_api.h> /* ROCm's own HIP-on-CUDA headers. */
+#ifndef __CUDACC__
+#include <oriel/grid/platform/hip_graphs_on_cuda.h>
+#endif
 #else
 #include <oriel/grid/platform/hip_on_cuda.h>
 #endif

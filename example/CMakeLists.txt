@@ -1,4 +1,12 @@
-# The example programs and the benchmark. They are C, and use only the public API.
+# The example programs and the benchmark. This folder also builds alone, against an installed Oriel.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.22...4.0)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug")
+  project(oriel_examples C)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  find_package(oriel REQUIRED COMPONENTS platform)
+endif()
+
 if(NOT TARGET oriel_reference)
   add_subdirectory(reference)
 endif()
@@ -45,3 +53,11 @@ foreach(operation conv3d conv2d maxpool2d)
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(large_volume)
+
+# Each of these compiles kernels of its own, so Oriel's build makes them only on request.
+if(PROJECT_NAME STREQUAL "oriel")
+  add_subdirectory(headers EXCLUDE_FROM_ALL)
+else()
+  add_subdirectory(headers)
+endif()

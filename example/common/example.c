@@ -54,12 +54,7 @@ static bool plan_problem(example *run, failure *why) {
     }
     run->info = oriel_plan_get_info(run->plan);
     run->model = problem_model(task);
-
-    /* A bare input gives a bare output, unless that has several channels. */
-    const int dropped = run->loaded.bare && run->info->output.lengths[1] == 1 ? 2 : 0;
-    run->output.shape =
-        numbers_from(run->info->output.lengths + dropped, task->shape.count - dropped);
-    run->indices.shape = run->output.shape;
+    run->output.shape = run->indices.shape = operands_saved_shape(&run->loaded, &run->info->output);
     return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 size_t host_tensor_bytes(const host_tensor *tensor) {
     return (size_t)ref_count(&tensor->form) * oriel_dtype_size(tensor->form.dtype);
@@ -49,36 +50,63 @@ static bool converts(oriel_dtype dtype, long double value, double stored, bool m
     return may_round && ref_is_float(dtype) && isfinite(stored);
 }
 
+static bool is_stored_as(oriel_dtype dtype, const npy_array *array) {
+    const npy_type *type = array->type;
+    return type->dtype == dtype && type->size == oriel_dtype_size(dtype) && type->kind != 'b' &&
+           !array->swapped && !array->fortran_order;
+}
+
+bool load_elements(oriel_dtype dtype, void *elements, const npy_array *array, int64_t first,
+                   int64_t count, bool may_round, failure *why) {
+    if (is_stored_as(dtype, array)) {
+        const size_t size = array->type->size;
+        memcpy(elements, array->data + ((size_t)first * size), (size_t)count * size);
+        return true;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        const long double value = npy_value(array, first + i);
+        ref_store(dtype, elements, i, (double)value);
+        if (!converts(dtype, value, ref_load(dtype, elements, i), may_round))
+            return REFUSE(why,
+                          "element %" PRId64 " is the %s value %.20Lg, which %s cannot hold; "
+                          "choose a type with --dtype (f64 holds the most, and any float rounds)",
+                          first + i, array->type->name, value, oriel_dtype_name(dtype));
+    }
+    return true;
+}
+
+static void *element_at(const host_tensor *tensor, const int64_t at[REF_RANK]) {
+    const size_t size = oriel_dtype_size(tensor->form.dtype);
+    return (char *)tensor->data + ((size_t)ref_offset(&tensor->form, at) * size);
+}
+
 bool host_tensor_load(host_tensor *tensor, const ref_tensor *form, const npy_array *array,
                       bool may_round, failure *why) {
     if (!create(tensor, form, why))
         return false;
     int64_t at[REF_RANK] = {0};
-    for (int64_t number = 0; number < array->count; number++, ref_advance(form, at)) {
-        const long double value = npy_value(array, number);
-        const int64_t offset = ref_offset(form, at);
-        ref_store(form->dtype, tensor->data, offset, (double)value);
-        if (!converts(form->dtype, value, ref_load(form->dtype, tensor->data, offset), may_round))
-            return REFUSE(why,
-                          "element %" PRId64 " is the %s value %.20Lg, which %s cannot hold; "
-                          "choose a type with --dtype (f64 holds the most, and any float rounds)",
-                          number, array->type->name, value, oriel_dtype_name(form->dtype));
-    }
+    for (int64_t number = 0; number < array->count; number++, ref_advance(form, at))
+        if (!load_elements(form->dtype, element_at(tensor, at), array, number, 1, may_round, why))
+            return false;
     return true;
+}
+
+oriel_dtype saved_dtype(oriel_dtype dtype) {
+    return dtype == ORIEL_BF16 ? ORIEL_F32 : dtype;
+}
+
+void save_elements(oriel_dtype dtype, const void *elements, int64_t count, FILE *stream) {
+    if (saved_dtype(dtype) == dtype)
+        fwrite(elements, oriel_dtype_size(dtype), (size_t)count, stream);
+    else
+        for (int64_t i = 0; i < count; i++)
+            fwrite(&(float){(float)ref_load(dtype, elements, i)}, sizeof(float), 1, stream);
 }
 
 void host_tensor_save(const host_tensor *tensor, const numbers *shape, FILE *stream) {
     const ref_tensor *form = &tensor->form;
-    const oriel_dtype saved = form->dtype == ORIEL_BF16 ? ORIEL_F32 : form->dtype;
-    npy_write_header(stream, saved, shape);
-
-    const size_t size = oriel_dtype_size(form->dtype);
+    npy_write_header(stream, saved_dtype(form->dtype), shape);
     int64_t at[REF_RANK] = {0};
-    for (bool more = ref_count(form) > 0; more && !ferror(stream); more = ref_advance(form, at)) {
-        const char *element = (const char *)tensor->data + ((size_t)ref_offset(form, at) * size);
-        if (saved == form->dtype)
-            fwrite(element, size, 1, stream);
-        else
-            fwrite(&(float){(float)ref_load(form->dtype, element, 0)}, sizeof(float), 1, stream);
-    }
+    for (bool more = ref_count(form) > 0; more && !ferror(stream); more = ref_advance(form, at))
+        save_elements(form->dtype, element_at(tensor, at), 1, stream);
 }

@@ -28,6 +28,16 @@ bool host_tensor_generate(host_tensor *tensor, const ref_tensor *form, init_meth
 bool host_tensor_load(host_tensor *tensor, const ref_tensor *form, const npy_array *array,
                       bool may_round, failure *why);
 
+/* Likewise for `count` elements of the array, from number `first`, into packed memory. */
+bool load_elements(oriel_dtype dtype, void *elements, const npy_array *array, int64_t first,
+                   int64_t count, bool may_round, failure *why);
+
+/* The type that a file holds: NumPy has no bf16. */
+oriel_dtype saved_dtype(oriel_dtype dtype);
+
+/* Writes packed elements as their saved type. Errors are left in the stream. */
+void save_elements(oriel_dtype dtype, const void *elements, int64_t count, FILE *stream);
+
 /* Writes a .npy file of the given shape, in logical order. Errors are left in the stream. */
 void host_tensor_save(const host_tensor *tensor, const numbers *shape, FILE *stream);
 

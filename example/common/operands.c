@@ -67,7 +67,8 @@ static bool read_input(const program *self, const input_file *file, operands *lo
         !agrees("--shape", &given, file, &task->shape, why))
         return false;
     const oriel_tensor input = problem_input(task);
-    return load(&loaded->input, ref_tensor_from(&input, axes), file, dtype_chosen, why);
+    return self->in_slabs ||
+           load(&loaded->input, ref_tensor_from(&input, axes), file, dtype_chosen, why);
 }
 
 static bool read_weight(const input_file *file, operands *loaded, failure *why) {
@@ -141,6 +142,11 @@ bool operands_generate(operands *loaded, const ref_problem *model, init_method i
         return false;
     return !model->is_conv || loaded->weight.data ||
            host_tensor_generate(&loaded->weight, &model->weight, init, WEIGHT_SEED, why);
+}
+
+numbers operands_saved_shape(const operands *loaded, const oriel_tensor *result) {
+    const int dropped = loaded->bare && result->lengths[1] == 1 ? 2 : 0;
+    return numbers_from(result->lengths + dropped, loaded->task.shape.count - dropped);
 }
 
 void operands_free(operands *loaded) {

@@ -10,11 +10,15 @@ typedef struct operands {
     host_tensor input, weight, bias;
 } operands;
 
-/* Settles the problem, and loads the tensors that come from files. It needs no device. */
+/* Settles the problem, and loads the tensors that come from files, but for an input that is to be
+ * read in slabs. It needs no device. */
 bool operands_read(const program *self, const options *asked, operands *loaded, failure *why);
 
 /* Makes up the rest. Call it once planning has accepted the problem. */
 bool operands_generate(operands *loaded, const ref_problem *model, init_method init, failure *why);
+
+/* A bare input gives a bare result, unless that has several channels. */
+numbers operands_saved_shape(const operands *loaded, const oriel_tensor *result);
 
 void operands_free(operands *loaded);
 

@@ -18,6 +18,7 @@ typedef enum option_id {
     OPTION_PAD_AFTER,
     OPTION_INSTANCE,
     OPTION_LIST_INSTANCES,
+    OPTION_MEMORY,
     OPTION_HELP,
     OPTION_OP, /* Pooling's options start here, */
     OPTION_CEIL,
@@ -47,6 +48,8 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPTION_INSTANCE] = {"instance", "NAME", "Run this instance"},
     [OPTION_LIST_INSTANCES] = {"list-instances", NULL,
                                "Print the instances that support the problem, and stop"},
+    [OPTION_MEMORY] = {"memory", "BYTES",
+                       "Device memory for each rank, such as 512M or 4G (default 256M)"},
     [OPTION_HELP] = {"help", NULL, "Print this, and stop"},
     [OPTION_OP] = {"op", "NAME", "max (default), min, avg or sum"},
     [OPTION_CEIL] = {"ceil", NULL, "Round output lengths up"},
@@ -60,6 +63,24 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPTION_ACTIVATION] = {"activation", "NAME", "none (default), relu, leaky_relu, silu or gelu"},
 };
 
+/* What an argument is for, if it is not for this program; otherwise NULL. */
+static const char *other_use(const program *self, int option) {
+    if (option >= OPTION_OP && (option >= OPTION_WEIGHT) != self->convolution)
+        return self->convolution ? "pooling" : "convolution";
+    switch (option) {
+    case OPTION_MEMORY:
+        return self->in_slabs ? NULL : "large_volume";
+    case OPTION_SHAPE:
+    case OPTION_LAYOUT:
+    case OPTION_INSTANCE:
+    case OPTION_LIST_INSTANCES:
+    case OPTION_INDICES:
+        return self->in_slabs ? "the programs that make a single call" : NULL;
+    default:
+        return NULL;
+    }
+}
+
 typedef struct parser {
     const program *self;
     options *parsed;
@@ -72,6 +93,8 @@ static bool take_positional(parser *state, const char *value, failure *why) {
     static const char *const init_methods[] = {"0", "1", "2", NULL};
 
     const int position = state->positionals++;
+    if (state->self->in_slabs)
+        return REFUSE(why, "unexpected argument '%s'", value);
     if (position >= LENGTH_OF(names))
         return REFUSE(why, "unexpected argument '%s' after verify, init and time", value);
     int choice = 0;
@@ -126,9 +149,8 @@ static bool take_argument(void *context, int option, const char *value, failure 
     options *parsed = state->parsed;
     problem *given = &parsed->given;
     const int axes = state->self->spatial_axes;
-    if (option >= OPTION_OP && (option >= OPTION_WEIGHT) != state->self->convolution)
-        return REFUSE(why, "this option is for %s",
-                      state->self->convolution ? "pooling" : "convolution");
+    if (other_use(state->self, option))
+        return REFUSE(why, "this option is for %s", other_use(state->self, option));
 
     switch (option) {
     case OPTION_SHAPE:
@@ -155,6 +177,8 @@ static bool take_argument(void *context, int option, const char *value, failure 
         return take_text(&parsed->instance, value);
     case OPTION_LIST_INSTANCES:
         return take_flag(&parsed->list_instances);
+    case OPTION_MEMORY:
+        return parse_bytes(value, &parsed->memory_bytes, why);
     case OPTION_HELP:
         return take_flag(&parsed->help);
     case OPTION_CEIL:
@@ -187,16 +211,18 @@ bool options_parse(const program *self, int argc, char *const argv[], options *p
     return arguments_parse(argc, argv, specs, OPTION_COUNT, take_argument, &state, why);
 }
 
+void options_print_list(const program *self) {
+    for (int option = 0; option < OPTION_COUNT; option++)
+        if (!other_use(self, option))
+            arguments_print_help(&specs[option], 1);
+}
+
 void options_print_help(const program *self) {
     printf("Usage: %s [verify [init [time]]] [options]\n\n%s\n\n", self->name, self->summary);
     puts("  verify               1: compare with the host reference (default); 0: do not\n"
          "  init                 Generated data: 0 zeros, 1 small integers, 2 reals (default)\n"
          "  time                 1: time the kernel; 0: do not (default)\n");
-    arguments_print_help(specs, OPTION_OP);
-    if (self->convolution)
-        arguments_print_help(specs + OPTION_WEIGHT, OPTION_COUNT - OPTION_WEIGHT);
-    else
-        arguments_print_help(specs + OPTION_OP, OPTION_WEIGHT - OPTION_OP);
+    options_print_list(self);
 
     const char *axes = spatial_axis_names(self->spatial_axes);
     printf("\nShapes and files are N,C,%s, or a bare %s for one sample of one channel.\n"

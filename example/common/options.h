@@ -1,4 +1,4 @@
-/* The command line that the four example programs share. */
+/* The command line that the example programs share. */
 #ifndef EXAMPLE_OPTIONS_H
 #define EXAMPLE_OPTIONS_H
 
@@ -10,6 +10,7 @@ typedef struct program {
     const char *name;
     const char *summary;
     bool convolution;
+    bool in_slabs; /* It works from file to file, within a limit on memory. */
     int spatial_axes;
     numbers default_shape;
     int64_t default_window;
@@ -29,6 +30,7 @@ typedef struct options {
     const char *bias_path;
     const char *output_path;
     const char *indices_path;
+    int64_t memory_bytes;
     problem given; /* Its shape may be bare. */
 } options;
 
@@ -36,6 +38,8 @@ typedef struct options {
 bool options_parse(const program *self, int argc, char *const argv[], options *parsed,
                    failure *why);
 
+/* The whole help, or only its list of options. */
 void options_print_help(const program *self);
+void options_print_list(const program *self);
 
 #endif

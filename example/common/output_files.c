@@ -24,7 +24,7 @@ enum { DRAFT_NAME_BYTES = PATH_MAX + 32 };
 /* The drafts that exist now. They are global for the signal handler. */
 static char drafts[MAX_OUTPUT_FILES][DRAFT_NAME_BYTES];
 
-static bool unwritable(const char *path, int error, failure *why) {
+bool unwritable(const char *path, int error, failure *why) {
     return REFUSE(why, "%s: cannot write it: %s", path, strerror(error));
 }
 
@@ -164,4 +164,28 @@ bool output_files_write(const output_file *files, int count, failure *why) {
     written = written && publish(to, 0, why);
     remove_drafts();
     return written;
+}
+
+const char *output_draft_begin(const char *path, failure *why) {
+    destination to = {0};
+    int error = resolve(path, &to);
+    if (!error && to.is_stream)
+        error = ESPIPE;
+    if (!error) {
+        guard_drafts_against_signals();
+        FILE *stream = open_draft(&to, drafts[0]);
+        if (stream && fclose(stream) == 0)
+            return drafts[0];
+        error = errno;
+    }
+    unwritable(path, error, why);
+    return NULL;
+}
+
+bool output_draft_end(const char *path, bool complete, failure *why) {
+    destination to[MAX_OUTPUT_FILES] = {0};
+    const bool published =
+        complete && resolve_all(&(output_file){.path = path}, 1, to, why) && publish(to, 0, why);
+    remove_drafts();
+    return published;
 }

@@ -20,4 +20,13 @@ bool output_files_check(const output_file *files, int count, failure *why);
 
 bool output_files_write(const output_file *files, int count, failure *why);
 
+/* The same in steps, for one file that several processes fill. `output_draft_begin` makes an empty
+ * draft and gives its path, or NULL. `output_draft_end` publishes it if it is `complete`, and
+ * otherwise removes it. */
+const char *output_draft_begin(const char *path, failure *why);
+bool output_draft_end(const char *path, bool complete, failure *why);
+
+/* Refuses `path` for the error number's reason. Always false. */
+bool unwritable(const char *path, int error, failure *why);
+
 #endif

@@ -84,6 +84,16 @@ bool problem_make_plan(const problem *task, const char *instance, oriel_plan **p
     return succeeded(oriel_plan_pool(&desc, plan), why);
 }
 
+bool problem_find_part(const problem *task, const oriel_box *wanted, oriel_part *part,
+                       failure *why) {
+    if (task->convolution) {
+        const oriel_conv_desc desc = conv_desc(task, NULL);
+        return succeeded(oriel_conv_part(&desc, wanted, part), why);
+    }
+    const oriel_pool_desc desc = pool_desc(task, NULL);
+    return succeeded(oriel_pool_part(&desc, wanted, part), why);
+}
+
 ref_problem problem_model(const problem *task) {
     if (task->convolution) {
         const oriel_conv_desc desc = conv_desc(task, NULL);

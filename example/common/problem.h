@@ -45,6 +45,9 @@ oriel_tensor problem_weight(const problem *task);
 /* `instance` may be NULL, for the library's own choice. */
 bool problem_make_plan(const problem *task, const char *instance, oriel_plan **plan, failure *why);
 
+bool problem_find_part(const problem *task, const oriel_box *wanted, oriel_part *part,
+                       failure *why);
+
 /* Only for a problem that planning has accepted. */
 ref_problem problem_model(const problem *task);
 

@@ -85,6 +85,20 @@ bool parse_number(const char *text, int64_t least, int64_t *value, failure *why)
     return true;
 }
 
+bool parse_bytes(const char *text, int64_t *bytes, failure *why) {
+    static const char *const units[] = {"", "K", "M", "G", "T"};
+    char *unit = NULL;
+    errno = 0;
+    const int64_t count = strtoll(text, &unit, 10);
+    for (int power = 0; power < LENGTH_OF(units); power++) {
+        const int64_t scale = INT64_C(1) << (10 * power);
+        if (spells(unit, strlen(unit), units[power]) && !errno && count > 0 &&
+            !__builtin_mul_overflow(count, scale, bytes))
+            return true;
+    }
+    return REFUSE(why, "'%s' is not a number of bytes, such as 4096, 512M or 4G", text);
+}
+
 bool parse_per_axis(const char *text, int64_t least, int axes, numbers *list, failure *why) {
     if (!parse_numbers(text, least, list, why))
         return false;

@@ -1,0 +1,77 @@
+#include "slabs.h"
+
+static int64_t divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+static int64_t slabs_in_a_sample(const slicing *cut) {
+    return divide_up(cut->output_shape.values[DEPTH], cut->depth);
+}
+
+bool slicing_slab(const slicing *cut, int64_t number, slab *result, failure *why) {
+    const int64_t start = number % slabs_in_a_sample(cut) * cut->depth;
+    const int64_t left = cut->output_shape.values[DEPTH] - start;
+    const oriel_box wanted = {.start = {start}, .lengths = {left < cut->depth ? left : cut->depth}};
+    oriel_part part;
+    if (!problem_find_part(cut->whole, &wanted, &part, why))
+        return false;
+
+    *result = (slab){.task = *cut->whole,
+                     .sample = number / slabs_in_a_sample(cut),
+                     .read = {part.input.start[0], part.input.lengths[0]},
+                     .computed = {part.output.start[0], part.output.lengths[0]},
+                     .written = {wanted.start[0], wanted.lengths[0]}};
+    result->task.shape.values[SAMPLES] = 1;
+    result->task.shape.values[DEPTH] = part.input.lengths[0];
+    result->task.pad_before.values[0] = part.pad_before[0];
+    result->task.pad_after.values[0] = part.pad_after[0];
+    return true;
+}
+
+static void make_room(size_t *bytes, const numbers *shape, planes held, oriel_dtype dtype) {
+    const int64_t elements = shape->values[CHANNELS] * held.count * plane_size(shape);
+    const size_t needed = (size_t)elements * oriel_dtype_size(dtype);
+    *bytes = needed > *bytes ? needed : *bytes;
+}
+
+static bool cut_to_depth(slicing *cut, int64_t depth, failure *why) {
+    cut->depth = depth;
+    cut->count = cut->output_shape.values[SAMPLES] * slabs_in_a_sample(cut);
+    cut->input_bytes = cut->output_bytes = 0;
+    for (int64_t number = 0; number < slabs_in_a_sample(cut); number++) {
+        slab next;
+        if (!slicing_slab(cut, number, &next, why))
+            return false;
+        make_room(&cut->input_bytes, &cut->whole->shape, next.read, cut->whole->dtype);
+        make_room(&cut->output_bytes, &cut->output_shape, next.computed, cut->whole->dtype);
+    }
+    return true;
+}
+
+size_t slicing_device_bytes(const slicing *cut) {
+    return (LANES * (cut->input_bytes + cut->output_bytes)) + cut->weight_bytes;
+}
+
+bool slicing_choose(slicing *cut, const problem *whole, const oriel_tensor *output, size_t limit,
+                    size_t weight_bytes, int rank_count, failure *why) {
+    *cut = (slicing){.whole = whole,
+                     .output_shape = numbers_from(output->lengths, MAX_RANK),
+                     .weight_bytes = weight_bytes};
+    if (!cut_to_depth(cut, 1, why))
+        return false;
+    if (slicing_device_bytes(cut) > limit)
+        return REFUSE(why, "--memory is %zu bytes, but slabs of one output plane need %zu", limit,
+                      slicing_device_bytes(cut));
+
+    int64_t fitting = 1;
+    int64_t too_deep = (output->lengths[DEPTH] / rank_count) + 1;
+    while (too_deep - fitting > 1) {
+        if (!cut_to_depth(cut, (fitting + too_deep) / 2, why))
+            return false;
+        if (slicing_device_bytes(cut) <= limit)
+            fitting = cut->depth;
+        else
+            too_deep = cut->depth;
+    }
+    return cut_to_depth(cut, fitting, why);
+}

@@ -1,0 +1,173 @@
+/* large_volume, run as a user runs it, against the programs that make a single call. */
+#include "support.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+/* Small whole numbers, so that sums are exact in any order. */
+static void make_volume(const char *path, const char *shape, const char *dtype) {
+    char command[256];
+    snprintf(command, sizeof command, "pool3d_fwd 0 1 --window 1 --shape %s --dtype %s --output %s",
+             shape, dtype, path);
+    expect_exit(EXIT_DONE, command);
+}
+
+static long number_after(const char *text, const char *label) {
+    expect_text(text, label);
+    return strtol(strstr(text, label) + strlen(label), NULL, 10);
+}
+
+/* Gives the number of slabs. */
+static long expect_single_call_result(const char *launcher, const char *operation, long memory,
+                                      const char *options) {
+    char command[900];
+    snprintf(command, sizeof command,
+             "%s large_volume %s --input x.npy --output slabs.npy --memory %ld %s && "
+             "%s3d_fwd 0 --input x.npy --output whole.npy %s && cmp slabs.npy whole.npy",
+             launcher, operation, memory, options, operation, options);
+    const outcome *result = expect_exit(EXIT_DONE, command);
+    ck_assert_int_le(number_after(result->out, "device memory for each: "), memory);
+    return number_after(result->out, "Slabs: ");
+}
+
+static void expect_files(const char *names) {
+    ck_assert_str_eq(expect_exit(0, "echo $(ls -A)")->out, names);
+}
+
+enum { TENTH_OF_THE_VOLUME = 200 * 16 * 16 * 4 / 10 };
+
+static void enter_with_a_deep_volume(void) {
+    enter_scratch_folder();
+    expect_exit(EXIT_DONE, "pool3d_fwd 0 2 --window 1 --shape 200,16,16 --output x.npy");
+}
+
+START_TEST(a_volume_ten_times_the_limit_gives_the_single_call_result) {
+    enter_with_a_deep_volume();
+    ck_assert_int_ge(
+        expect_single_call_result("", "pool", TENTH_OF_THE_VOLUME, "--window 3 --stride 1 --pad 1"),
+        10);
+}
+
+START_TEST(slabs_keep_samples_channels_and_every_pooling_option) {
+    enter_scratch_folder();
+    make_volume("x.npy", "2,3,30,5,6", "i8");
+    const char *const options[] = {
+        "--op min --window 2,3,1 --stride 3 --dilation 2 --pad 9,1,0",
+        "--op avg --window 4,2,2 --stride 3,2,2 --pad 1,0,0 --pad-after 0 --ceil --count-pad",
+        "--op sum --window 3 --stride 1 --dtype bf16"};
+    const long limits[] = {2600, 7000, 2600};
+    for (int i = 0; i < LENGTH_OF(options); i++)
+        ck_assert_int_gt(expect_single_call_result("", "pool", limits[i], options[i]), 2);
+}
+
+START_TEST(slabs_keep_each_boundary_of_a_convolution) {
+    enter_scratch_folder();
+    make_volume("x.npy", "2,2,40,4,4", "f32");
+    make_volume("w.npy", "2,1,3,3,3", "f32");
+    save_floats("b.npy", "2", FLOATS(1, -2));
+    const char *const boundaries[] = {"zero", "replicate", "reflect"};
+    for (int i = 0; i < LENGTH_OF(boundaries); i++) {
+        char options[128];
+        snprintf(options, sizeof options,
+                 "--weight w.npy --bias b.npy --groups 2 --pad 4,1,1 --boundary %s", boundaries[i]);
+        ck_assert_int_gt(expect_single_call_result("", "conv", 3400, options), 10);
+    }
+}
+
+START_TEST(an_empty_batch_gives_an_empty_file) {
+    enter_scratch_folder();
+    make_volume("x.npy", "0,1,4,4,4", "f32");
+    ck_assert_int_eq(expect_single_call_result("", "pool", 4096, "--window 2"), 0);
+}
+
+START_TEST(bad_usage_is_refused_with_its_cause) {
+    enter_with_a_deep_volume();
+    expect_refusal("large_volume --input x.npy --output y.npy", "must be pool or conv");
+    expect_refusal("large_volume pool --input x.npy", "--output");
+    expect_refusal("large_volume conv --input x.npy --output y.npy", "--weight");
+    expect_refusal("large_volume pool --indices i.npy", "a single call");
+    expect_refusal("large_volume pool --memory 4X", "not a number of bytes");
+    expect_refusal("large_volume pool --memory 9999999999T", "not a number of bytes");
+    expect_refusal("large_volume pool --input x.npy --output y.npy --memory 1K",
+                   "1024 bytes, but slabs of one output plane need 4608");
+    expect_refusal("large_volume pool --input x.npy --output /dev/null", "cannot write it");
+    expect_text(expect_exit(EXIT_DONE, "large_volume --help")->out, "--memory");
+    expect_files("x.npy\n");
+}
+
+START_TEST(a_full_disk_leaves_the_old_output_and_no_draft) {
+    enter_with_a_deep_volume();
+    expect_refusal("echo old >y.npy; ulimit -f 20; "
+                   "large_volume pool --input x.npy --output y.npy --window 1 --memory 8K",
+                   "y.npy: cannot write it");
+    ck_assert_str_eq(expect_exit(0, "cat y.npy")->out, "old\n");
+    expect_files("x.npy y.npy\n");
+}
+
+/* Padding makes an output of gigabytes. The signal comes once some of it is in the draft. */
+#define SIGNAL_MID_RUN(name)                                                                       \
+    "large_volume pool --input x.npy --output y.npy --window 1 --pad 0,1000,1000 --memory 64M & "  \
+    "until [ -s .oriel-draft-* ] || ! kill -0 $!; do sleep 0.01; done; kill -" name " $!; wait $!"
+
+START_TEST(an_interrupted_run_leaves_no_file) {
+    enter_with_a_deep_volume();
+    expect_exit(128 + SIGTERM, SIGNAL_MID_RUN("TERM"));
+    expect_files("x.npy\n");
+}
+
+START_TEST(a_killed_run_leaves_only_a_hidden_draft_that_does_not_load) {
+    enter_with_a_deep_volume();
+    expect_exit(128 + SIGKILL, SIGNAL_MID_RUN("KILL"));
+    expect_refusal("test ! -e y.npy && pool3d_fwd --input .oriel-draft-*", "not a .npy file");
+}
+
+START_TEST(progress_shows_only_on_a_terminal) {
+#define SLABS "large_volume pool --input x.npy --output y.npy --memory 8K"
+    enter_with_a_deep_volume();
+    ck_assert_str_eq(expect_exit(EXIT_DONE, SLABS)->err, "");
+    expect_text(expect_exit(EXIT_DONE, "script -qec '" SLABS "' /dev/null </dev/null")->out,
+                "[####                                    ] 10 of 100 slabs");
+}
+
+#ifdef MPI_LAUNCHER
+
+/* Open MPI needs leave to run as root, and on fewer cores than ranks. It also leaks. */
+#define FOUR_RANKS                                                                                 \
+    "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "                                   \
+    "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "    \
+    "ASAN_OPTIONS=detect_leaks=0 " MPI_LAUNCHER " -n 4"
+
+START_TEST(four_ranks_give_the_single_call_result) {
+    enter_with_a_deep_volume();
+    expect_single_call_result(FOUR_RANKS, "pool", TENTH_OF_THE_VOLUME,
+                              "--window 3 --stride 1 --pad 1");
+}
+
+START_TEST(a_failure_on_one_rank_stops_all_and_leaves_no_file) {
+    enter_scratch_folder();
+    save_floats("x.npy", "4,1,1", FLOATS(1, 2, 0.5F, 4));
+    expect_refusal(FOUR_RANKS " large_volume pool --input x.npy --output y.npy --window 1 "
+                              "--dtype u8",
+                   "rank 2: x.npy: element 2");
+    expect_files("x.npy\n");
+}
+
+#endif
+
+int main(void) {
+    const TTest *const tests[] = {a_volume_ten_times_the_limit_gives_the_single_call_result,
+                                  slabs_keep_samples_channels_and_every_pooling_option,
+                                  slabs_keep_each_boundary_of_a_convolution,
+                                  an_empty_batch_gives_an_empty_file,
+                                  bad_usage_is_refused_with_its_cause,
+                                  a_full_disk_leaves_the_old_output_and_no_draft,
+                                  an_interrupted_run_leaves_no_file,
+                                  a_killed_run_leaves_only_a_hidden_draft_that_does_not_load,
+                                  progress_shows_only_on_a_terminal,
+#ifdef MPI_LAUNCHER
+                                  four_ranks_give_the_single_call_result,
+                                  a_failure_on_one_rank_stops_all_and_leaves_no_file,
+#endif
+                                  NULL};
+    return run_tests("large_volume", tests);
+}

@@ -5,9 +5,14 @@ string(REGEX MATCHALL "[0-9]+" version_numbers "${version_lines}")
 list(JOIN version_numbers . version)
 project(oriel VERSION ${version} DESCRIPTION "Pooling and convolution on the GPU" LANGUAGES C)
 
-option(BUILD_SHARED_LIBS "Build a shared library rather than a static one" ON)
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_SHARED_LIBS "Build a shared library rather than a static one" ON)
+elseif(NOT DEFINED BUILD_SHARED_LIBS)
+  set(BUILD_SHARED_LIBS ON) # Not in the cache, where it would change the parent's libraries too.
+endif()
 option(ORIEL_BUILD_EXAMPLES "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(ORIEL_BUILD_TESTS "Build the tests, which need Check" ${PROJECT_IS_TOP_LEVEL})
+option(ORIEL_INSTALL "Add Oriel to what is installed" ${PROJECT_IS_TOP_LEVEL})
 option(ORIEL_SANITIZE "Build with AddressSanitizer and UBSan (cpu platform only)" OFF)
 option(ORIEL_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -23,7 +28,18 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_C_STANDARD 11)
 
+add_library(oriel_headers INTERFACE)
+add_library(oriel::headers ALIAS oriel_headers)
+set_target_properties(oriel_headers PROPERTIES EXPORT_NAME headers)
+target_include_directories(oriel_headers INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+
 include(cmake/platform.cmake)
+if(ORIEL_PLATFORM STREQUAL "nvidia")
+  include(cmake/hip_on_cuda.cmake)
+elseif(ORIEL_PLATFORM STREQUAL "cpu")
+  set(CMAKE_CXX_STANDARD 11) # Debian's hipcc defaults to it, so the headers must not need more.
+endif()
 include(cmake/warnings.cmake)
 
 file(GLOB host_sources CONFIGURE_DEPENDS device/*.c)
@@ -32,7 +48,7 @@ add_library(oriel ${host_sources})
 add_library(oriel::oriel ALIAS oriel)
 oriel_hip_sources(oriel ${kernel_sources})
 oriel_warnings(oriel)
-target_include_directories(oriel PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_link_libraries(oriel PUBLIC oriel::headers)
 set_target_properties(oriel PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
@@ -47,6 +63,10 @@ endif()
 
 if(ORIEL_BUILD_EXAMPLES)
   add_subdirectory(example)
+endif()
+
+if(ORIEL_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(ORIEL_BUILD_TESTS)

@@ -2,6 +2,9 @@
 #
 #   oriel::platform                       what C needs to include <oriel/grid/platform/hip.h>
 #   oriel_hip_sources(target files...)    adds .hip files to a target
+#   oriel_runtime_flags                   the linker's flags for the GPU's runtime
+#
+# It is also installed, as the package's component "platform".
 #
 # Each platform_*.cmake completes the target and calls oriel_compile_hip_as. CMake's own HIP language
 # is no use here: it fails on Debian 12, and needs CMake 3.28 for NVIDIA.
@@ -23,9 +26,8 @@ add_library(oriel_platform INTERFACE)
 add_library(oriel::platform ALIAS oriel_platform)
 string(TOUPPER "ORIEL_PLATFORM_${ORIEL_PLATFORM}" platform_macro)
 target_compile_definitions(oriel_platform INTERFACE ${platform_macro})
-target_include_directories(oriel_platform INTERFACE
-  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-target_link_libraries(oriel_platform INTERFACE m)
+target_link_libraries(oriel_platform INTERFACE oriel::headers m)
+set(oriel_runtime_flags "")
 
 function(oriel_compile_hip_as language)
   set_target_properties(oriel_platform PROPERTIES
@@ -38,7 +40,7 @@ function(oriel_hip_sources target)
   get_target_property(options oriel_platform ORIEL_HIP_OPTIONS)
   set_source_files_properties(${ARGN} PROPERTIES LANGUAGE ${language} COMPILE_OPTIONS "${options}")
   target_sources(${target} PRIVATE ${ARGN})
-  target_link_libraries(${target} PRIVATE oriel::platform)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:oriel::platform>)
 endfunction()
 
 include("${CMAKE_CURRENT_LIST_DIR}/platform_${ORIEL_PLATFORM}.cmake")

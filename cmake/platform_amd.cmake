@@ -32,6 +32,8 @@ find_path(ORIEL_HIP_INCLUDE_DIR hip/hip_runtime_api.h ${rocm_hints} PATH_SUFFIXE
 find_library(ORIEL_HIP_LIBRARY amdhip64 ${rocm_hints} PATH_SUFFIXES lib REQUIRED)
 target_include_directories(oriel_platform SYSTEM INTERFACE "${ORIEL_HIP_INCLUDE_DIR}")
 target_link_libraries(oriel_platform INTERFACE "${ORIEL_HIP_LIBRARY}")
+get_filename_component(hip_library_folder "${ORIEL_HIP_LIBRARY}" DIRECTORY)
+set(oriel_runtime_flags "-L${hip_library_folder}" -lamdhip64)
 
 # hipcc looks for a GPU, even when it only links, unless it is given a target.
 if(CMAKE_CXX_COMPILER MATCHES "hipcc")

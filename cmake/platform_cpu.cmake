@@ -1,7 +1,6 @@
 # The host's C++ compiler builds the kernels, and the emulator runs them.
 
 enable_language(CXX)
-set(CMAKE_CXX_STANDARD 11) # Debian's hipcc defaults to it, so the headers must not need more.
 
 find_package(Threads REQUIRED)
 target_link_libraries(oriel_platform INTERFACE Threads::Threads)

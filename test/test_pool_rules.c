@@ -94,6 +94,14 @@ START_TEST(huge_window_visits_only_the_input) {
         .indices = VALUES(1, 1, 1)});
 }
 
+START_TEST(ceil_mode_window_may_overhang_by_any_amount) {
+    check_with_and_without_indices(
+        (test_example){.pool = {ROW(3, UINT32_MAX, INT64_C(1) << 33), .ceil_mode = true},
+                       .input = VALUES(1, 3, 2),
+                       .output = VALUES(3),
+                       .indices = VALUES(1)});
+}
+
 static double mean_of_counted_pair(int64_t number) {
     return (2 * (double)number) + 1.5;
 }
@@ -276,10 +284,11 @@ int main(void) {
         "pool rules", stride_defaults_to_the_window, windows_may_overlap,
         dilated_window_skips_taps_in_the_padding, ceil_mode_keeps_a_partial_last_window,
         ceil_mode_drops_a_window_that_starts_past_the_input, huge_dilation_does_not_overflow,
-        huge_window_visits_only_the_input, batch_may_exceed_a_grid_axis,
-        channels_may_exceed_a_block, nan_at_any_tap_reaches_its_window_alone,
-        window_of_losing_infinities_stays_infinite, first_of_equal_values_gives_the_index,
-        last_nan_gives_the_index, indices_follow_logical_order_not_memory, padding_never_wins,
+        huge_window_visits_only_the_input, ceil_mode_window_may_overhang_by_any_amount,
+        batch_may_exceed_a_grid_axis, channels_may_exceed_a_block,
+        nan_at_any_tap_reaches_its_window_alone, window_of_losing_infinities_stays_infinite,
+        first_of_equal_values_gives_the_index, last_nan_gives_the_index,
+        indices_follow_logical_order_not_memory, padding_never_wins,
         empty_window_gives_the_losing_extreme_and_no_index,
         dilated_window_that_straddles_the_input_is_empty, average_divides_by_the_taps_inside,
         count_pad_counts_the_padding_but_not_the_ceil_overhang,

@@ -48,9 +48,18 @@ static inline void oriel_join_rows(oriel_problem *p) {
     p->axis[ORIEL_D] = oriel_unit_axis();
 }
 
+/* In ceil mode a window may overhang the padding by up to a stride. Once a lone window's stride is
+ * gone, nothing would bound it, so it loses those taps, which count for nothing. */
+static inline void oriel_trim_overhang(oriel_axis *axis) {
+    const int64_t padded = axis->pad_before + axis->in + axis->pad_after;
+    axis->window = oriel_min(axis->window, (padded - 1) / axis->dilation + 1);
+}
+
 static inline void oriel_simplify(oriel_problem *p) {
     for (int a = 0; a < ORIEL_AXES; a++) {
         oriel_axis *axis = &p->axis[a];
+        if (axis->out == 1)
+            oriel_trim_overhang(axis);
         if (axis->window == 1)
             axis->dilation = 1;
         if (axis->out == 1 && (axis->stride > axis->window || oriel_is_whole(axis)))

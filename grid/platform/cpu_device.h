@@ -1,7 +1,7 @@
 /* The emulated device: its limits, its errors and its settings. C and C++.
  *
- * It has no state, because a process may hold two copies of the emulator: the library's, and one
- * compiled from the headers. The settings come from the environment at each use. */
+ * A process may hold two copies of the emulator: the library's, and one compiled from the headers.
+ * So that both obey them, the settings come from the environment at each use. */
 #ifndef ORIEL_GRID_PLATFORM_CPU_DEVICE_H
 #define ORIEL_GRID_PLATFORM_CPU_DEVICE_H
 
@@ -23,6 +23,8 @@ enum {
 typedef enum oriel_cpu_error {
     ORIEL_CPU_SUCCESS = 0,
     ORIEL_CPU_OUT_OF_MEMORY,
+    ORIEL_CPU_NO_DEVICE,
+    ORIEL_CPU_FAILED_LAUNCH,
     ORIEL_CPU_BAD_DEVICE,
     ORIEL_CPU_BAD_GRID,
     ORIEL_CPU_BAD_BLOCK,
@@ -37,8 +39,12 @@ static inline const char *oriel_cpu_message(int error) {
         return "no error";
     case ORIEL_CPU_OUT_OF_MEMORY:
         return "out of memory";
+    case ORIEL_CPU_NO_DEVICE:
+        return "ORIEL_CPU_DEVICES leaves no device";
+    case ORIEL_CPU_FAILED_LAUNCH:
+        return "the launch failed, as ORIEL_CPU_FAIL_LAUNCH asked";
     case ORIEL_CPU_BAD_DEVICE:
-        return "the cpu platform has only device 0";
+        return "there is no such device";
     case ORIEL_CPU_BAD_GRID:
         return "the grid is empty, or larger than a GPU allows";
     case ORIEL_CPU_BAD_BLOCK:

@@ -4,6 +4,7 @@
 #define ORIEL_GRID_PLATFORM_CPU_LAUNCH_H
 
 #include <oriel/grid/platform/cpu_scheduler.h>
+#include <oriel/grid/platform/cpu_state.h>
 
 #include <pthread.h>
 
@@ -66,6 +67,8 @@ ORIEL_CPU_OUTLINED oriel_cpu_error run_launch(const Launch &launch) {
     if (const oriel_cpu_error error = oriel_cpu_read_settings(&settings))
         return error;
     if (const oriel_cpu_error error = check_limits(launch))
+        return error;
+    if (const oriel_cpu_error error = oriel_cpu_admit_launch())
         return error;
 
     // Exactly the size asked for, so that AddressSanitizer sees the first byte too many.

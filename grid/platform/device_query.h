@@ -114,11 +114,11 @@ static inline oriel_status oriel_runtime_status(int error) {
 
 #else
 
-#include <oriel/grid/platform/cpu_device.h>
+#include <oriel/grid/platform/cpu_state.h>
 
 static inline int oriel_current_device(int *device) {
-    *device = 0;
-    return ORIEL_CPU_SUCCESS;
+    *device = oriel_cpu_thread.device;
+    return oriel_cpu_check_device(*device);
 }
 
 static inline int oriel_query_device(oriel_device_limits *limits) {
@@ -138,9 +138,16 @@ static inline const char *oriel_runtime_message(int error) {
 }
 
 static inline oriel_status oriel_runtime_status(int error) {
-    if (error == ORIEL_CPU_SUCCESS)
+    switch (error) {
+    case ORIEL_CPU_SUCCESS:
         return ORIEL_OK;
-    return error == ORIEL_CPU_OUT_OF_MEMORY ? ORIEL_OUT_OF_MEMORY : ORIEL_RUNTIME_ERROR;
+    case ORIEL_CPU_NO_DEVICE:
+        return ORIEL_NO_DEVICE;
+    case ORIEL_CPU_OUT_OF_MEMORY:
+        return ORIEL_OUT_OF_MEMORY;
+    default:
+        return ORIEL_RUNTIME_ERROR;
+    }
 }
 
 #endif

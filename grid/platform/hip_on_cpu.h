@@ -3,8 +3,9 @@
 #ifndef ORIEL_GRID_PLATFORM_HIP_ON_CPU_H
 #define ORIEL_GRID_PLATFORM_HIP_ON_CPU_H
 
-#include <oriel/grid/platform/cpu_device.h>
+#include <oriel/grid/platform/cpu_state.h>
 
+#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -25,22 +26,27 @@ typedef struct hipDeviceProp_t {
 } hipDeviceProp_t;
 
 static inline hipError_t hipGetDeviceCount(int *count) {
-    *count = 1;
-    return hipSuccess;
+    *count = oriel_cpu_device_count();
+    return oriel_cpu_check_device(0);
 }
 
 static inline hipError_t hipGetDevice(int *device) {
-    *device = 0;
-    return hipSuccess;
+    *device = oriel_cpu_thread.device;
+    return oriel_cpu_check_device(*device);
 }
 
 static inline hipError_t hipSetDevice(int device) {
-    return device == 0 ? hipSuccess : ORIEL_CPU_BAD_DEVICE;
+    const hipError_t error = oriel_cpu_check_device(device);
+    if (!error)
+        oriel_cpu_thread.device = device;
+    return error;
 }
 
 static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
     oriel_cpu_settings settings;
-    const hipError_t error = device ? ORIEL_CPU_BAD_DEVICE : oriel_cpu_read_settings(&settings);
+    hipError_t error = oriel_cpu_read_settings(&settings);
+    if (!error)
+        error = oriel_cpu_check_device(device);
     if (error)
         return error;
     snprintf(properties->name, sizeof properties->name, "CPU emulation of a GPU");
@@ -54,15 +60,49 @@ static inline hipError_t hipDeviceSynchronize(void) {
     return hipSuccess;
 }
 
+/* ---- Memory ---------------------------------------------------------------------------------- */
+
+static inline size_t oriel_cpu_memory_bytes(void) {
+    return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Only what was allocated here counts as used, so a leak shows to the byte. */
+static inline hipError_t hipMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
+    const size_t used = __atomic_load_n(&oriel_cpu_allocated_bytes, __ATOMIC_RELAXED);
+    *total_bytes = oriel_cpu_memory_bytes();
+    *free_bytes = used < *total_bytes ? *total_bytes - used : 0;
+    return hipSuccess;
+}
+
+/* Like a GPU, and unlike the host, it never promises more memory than there is. */
+static inline hipError_t hipMalloc(void **pointer, size_t bytes) {
+    *pointer = NULL;
+    const hipError_t error = oriel_cpu_admit_allocation();
+    if (error || bytes == 0)
+        return error;
+    if (bytes <= oriel_cpu_memory_bytes())
+        *pointer = malloc(bytes);
+    __atomic_add_fetch(&oriel_cpu_allocated_bytes, malloc_usable_size(*pointer), __ATOMIC_RELAXED);
+    return *pointer ? hipSuccess : ORIEL_CPU_OUT_OF_MEMORY;
+}
+
+static inline hipError_t hipFree(void *pointer) {
+    __atomic_sub_fetch(&oriel_cpu_allocated_bytes, malloc_usable_size(pointer), __ATOMIC_RELAXED);
+    free(pointer);
+    return hipSuccess;
+}
+
 /* ---- Streams --------------------------------------------------------------------------------- */
 
 typedef struct oriel_cpu_stream *hipStream_t;
 enum { hipStreamNonBlocking = 1 };
 
-/* A stream is a byte of heap, so that a leak checker sees one that is never destroyed. */
+/* A stream is a byte of device memory, so that one that is never destroyed is a leak. */
 static inline hipError_t hipStreamCreate(hipStream_t *stream) {
-    *stream = (hipStream_t)malloc(1);
-    return *stream ? hipSuccess : ORIEL_CPU_OUT_OF_MEMORY;
+    void *byte;
+    const hipError_t error = hipMalloc(&byte, 1);
+    *stream = (hipStream_t)byte;
+    return error;
 }
 
 static inline hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
@@ -71,8 +111,7 @@ static inline hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned 
 }
 
 static inline hipError_t hipStreamDestroy(hipStream_t stream) {
-    free(stream);
-    return hipSuccess;
+    return hipFree(stream);
 }
 
 static inline hipError_t hipStreamSynchronize(hipStream_t stream) {
@@ -80,7 +119,7 @@ static inline hipError_t hipStreamSynchronize(hipStream_t stream) {
     return hipSuccess;
 }
 
-/* ---- Memory ---------------------------------------------------------------------------------- */
+/* ---- Copies ---------------------------------------------------------------------------------- */
 
 typedef enum hipMemcpyKind {
     hipMemcpyHostToDevice = 1,
@@ -88,28 +127,6 @@ typedef enum hipMemcpyKind {
     hipMemcpyDeviceToDevice,
     hipMemcpyDefault
 } hipMemcpyKind;
-
-static inline size_t oriel_cpu_memory_bytes(int which_pages) {
-    return (size_t)sysconf(which_pages) * (size_t)sysconf(_SC_PAGESIZE);
-}
-
-static inline hipError_t hipMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
-    *free_bytes = oriel_cpu_memory_bytes(_SC_AVPHYS_PAGES);
-    *total_bytes = oriel_cpu_memory_bytes(_SC_PHYS_PAGES);
-    return hipSuccess;
-}
-
-/* Like a GPU, and unlike the host, it never promises more memory than there is. */
-static inline hipError_t hipMalloc(void **pointer, size_t bytes) {
-    const int possible = bytes > 0 && bytes <= oriel_cpu_memory_bytes(_SC_PHYS_PAGES);
-    *pointer = possible ? malloc(bytes) : NULL;
-    return *pointer || bytes == 0 ? hipSuccess : ORIEL_CPU_OUT_OF_MEMORY;
-}
-
-static inline hipError_t hipFree(void *pointer) {
-    free(pointer);
-    return hipSuccess;
-}
 
 static inline hipError_t hipMemcpy(void *to, const void *from, size_t bytes, hipMemcpyKind kind) {
     (void)kind;

@@ -10,6 +10,7 @@ add_library(oriel_test_support STATIC
   support/example.c
   support/family.c
   support/large.c
+  support/ledger.c
   support/plan.c
   support/problem.c
   support/refusal.c

@@ -1,37 +1,20 @@
 /* A bad request gets the right status and a sentence that names the field and its value, and
  * changes nothing. */
+#include "support/refusal.h"
 #include "support/run.h"
 #include "support/suite.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
 
 /* Valid, until a test changes them. */
 static const oriel_pool_desc POOL = {.input.lengths = {2, 3, 8, 9, 10}, .window = {2, 2, 2}};
 static const oriel_conv_desc CONV = {.input.lengths = {2, 6, 8, 9, 10},
                                      .weight.lengths = {4, 6, 3, 3, 3}};
 
-/* The status, and the phrases that the message must hold. */
-typedef struct refusal {
-    oriel_status status;
-    const char *phrases[4];
-} refusal;
-
-#define INVALID(...) ((refusal){ORIEL_INVALID, {__VA_ARGS__}})
-#define UNSUPPORTED(...) ((refusal){ORIEL_UNSUPPORTED, {__VA_ARGS__}})
-
-static void expect_refusal(oriel_status status, refusal want) {
-    ck_assert_msg(status == want.status, "the status for \"%s\" is %d, not %d", want.phrases[0],
-                  (int)status, (int)want.status);
-    for (const char *const *phrase = want.phrases; *phrase; phrase++)
-        ck_assert_msg(strstr(oriel_last_error(), *phrase), "\"%s\" lacks \"%s\"",
-                      oriel_last_error(), *phrase);
-}
-
 static void expect_plan_refused(const oriel_pool_desc *pool, const oriel_conv_desc *conv,
                                 refusal want) {
     oriel_plan *plan = (oriel_plan *)&want; /* Anything but NULL. */
-    expect_refusal(conv ? oriel_plan_conv(conv, &plan) : oriel_plan_pool(pool, &plan), want);
+    expect_refused(conv ? oriel_plan_conv(conv, &plan) : oriel_plan_pool(pool, &plan), want);
     ck_assert_ptr_null(plan);
 }
 
@@ -125,8 +108,19 @@ START_TEST(unknown_enum_values_are_invalid) {
     REFUSE_POOL(desc.spatial_axes = 4, INVALID("spatial_axes is 4"));
     REFUSE_POOL(desc.input.dtype = (oriel_dtype)11, INVALID("input.dtype is 11"));
     REFUSE_POOL(desc.output.layout = (oriel_layout)4, INVALID("output.layout is 4"));
+    REFUSE_POOL(desc.indices.dtype = (oriel_dtype)-1, INVALID("indices.dtype is -1"));
+    REFUSE_CONV(desc.weight.layout = (oriel_layout)-1, INVALID("weight.layout is -1"));
     REFUSE_CONV(desc.boundary = (oriel_boundary)3, INVALID("boundary is 3"));
     REFUSE_CONV(desc.activation = (oriel_activation)-1, INVALID("activation is -1"));
+}
+
+START_TEST(leaky_slope_must_be_finite) {
+    REFUSE_CONV(desc.leaky_slope = INFINITY, INVALID("leaky_slope is inf"));
+}
+
+START_TEST(given_strides_must_agree_with_a_packed_layout) {
+    REFUSE_POOL((desc.input.layout = ORIEL_CHANNELS_LAST, desc.input.strides[0] = 7),
+                INVALID("input.strides[0] is 7", "2160"));
 }
 
 START_TEST(fields_from_a_later_release_are_unsupported) {
@@ -144,12 +138,17 @@ START_TEST(sizes_that_overflow_are_invalid) {
                 INVALID("input.lengths", "overflow"));
     REFUSE_POOL(desc.input.strides[2] = INT64_MAX, INVALID(largest, "overflow"));
     REFUSE_POOL(desc.dilation[0] = INT64_MAX, INVALID(largest, "overflow"));
+    REFUSE_POOL(desc.stride[2] = INT64_MAX, INVALID(largest, "overflow"));
+    REFUSE_POOL(desc.output.strides[0] = INT64_MAX, INVALID("output", largest, "overflow"));
+    REFUSE_CONV(desc.weight.strides[0] = INT64_MAX, INVALID("weight", largest, "overflow"));
     REFUSE_CONV(desc.pad_after[1] = INT64_MAX, INVALID(largest, "overflow"));
     REFUSE_CONV(desc.pad_after[1] = desc.pad_after[2] = INT64_C(1) << 40,
                 INVALID("output.lengths", "overflow"));
 }
 
-START_TEST(output_may_not_overlap_itself) {
+START_TEST(results_may_not_overlap_themselves) {
+    REFUSE_POOL(desc.indices = ((oriel_tensor){.dtype = ORIEL_I32, .layout = ORIEL_STRIDED}),
+                INVALID("indices.strides", "overlap"));
     REFUSE_POOL(desc.output.layout = ORIEL_STRIDED, INVALID("output.strides", "overlap"));
     REFUSE_POOL(desc.output = ((oriel_tensor){.strides = {240, 80, 20, 4, 1}}),
                 INVALID("output.strides[3] is 4", "overlap"));
@@ -171,8 +170,11 @@ START_TEST(forced_instance_that_cannot_do_the_problem_says_why) {
 
 START_TEST(null_arguments_are_invalid) {
     expect_plan_refused(NULL, NULL, INVALID("desc is NULL"));
-    expect_refusal(oriel_plan_conv(&CONV, NULL), INVALID("plan is NULL"));
-    expect_refusal(oriel_run(NULL, &(oriel_buffers){0}, NULL), INVALID("plan is NULL"));
+    expect_refused(oriel_plan_conv(&CONV, NULL), INVALID("plan is NULL"));
+    expect_refused(oriel_run(NULL, &(oriel_buffers){0}, NULL), INVALID("plan is NULL"));
+    oriel_plan *plan = problem_plan(&(test_problem){.pool = POOL}, NULL);
+    expect_refused(oriel_run(plan, NULL, NULL), INVALID("buffers is NULL"));
+    oriel_plan_destroy(plan);
 }
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
@@ -186,11 +188,8 @@ static const test_problem WITH_WORKSPACE = {
     .pool = {.input.lengths = {1, 1, 64, 64, 64}, .window = {64, 64, 64}}};
 
 static void expect_run_refused(const test_run *run, refusal want) {
-    expect_refusal(oriel_run(run->plan, &run->buffers, NULL), want);
-    void *output = NULL;
-    ck_assert(buffer_download(&run->memory[BUFFER_OUTPUT], &output));
-    ck_assert(is_all_poison(output, run->memory[BUFFER_OUTPUT].bytes, OUTPUT_POISON));
-    free(output);
+    expect_refused(oriel_run(run->plan, &run->buffers, NULL), want);
+    run_check_unwritten(run);
     run_destroy(run);
 }
 
@@ -222,6 +221,8 @@ START_TEST(pointers_must_be_aligned_to_their_element) {
     REFUSE_RUN(WITH_INDICES, buffers->input = past(buffers->input, 2), INVALID("input", "4 bytes"));
     REFUSE_RUN(WITH_INDICES, buffers->indices = past(buffers->indices, 4),
                INVALID("indices", "8 bytes"));
+    REFUSE_RUN(WITH_BIAS, buffers->output = past(buffers->output, 3), INVALID("output", "4 bytes"));
+    REFUSE_RUN(WITH_BIAS, buffers->weight = past(buffers->weight, 2), INVALID("weight", "4 bytes"));
     REFUSE_RUN(WITH_BIAS, buffers->bias = past(buffers->bias, 1), INVALID("bias", "4 bytes"));
 }
 
@@ -232,6 +233,10 @@ START_TEST(results_may_not_overlap_other_buffers) {
                INVALID("output", "overlaps", "indices"));
     REFUSE_RUN(WITH_BIAS, buffers->bias = past(buffers->output, 60),
                INVALID("output", "overlaps", "bias"));
+    REFUSE_RUN(WITH_BIAS, buffers->weight = past(buffers->output, 60),
+               INVALID("output", "overlaps", "weight"));
+    REFUSE_RUN(WITH_WORKSPACE, buffers->workspace = past(buffers->input, 1024),
+               INVALID("workspace", "overlaps", "input"));
 }
 
 START_TEST(workspace_that_is_given_must_be_large_enough_and_aligned) {
@@ -252,10 +257,11 @@ int main(void) {
         indices_are_i32_or_i64_and_for_max_and_min, i32_indices_must_hold_the_last_position,
         groups_must_divide_the_channels, weight_must_have_the_channels_of_one_group,
         unknown_enum_values_are_invalid, fields_from_a_later_release_are_unsupported,
-        sizes_that_overflow_are_invalid, output_may_not_overlap_itself, forced_instance_must_exist,
-        forced_instance_that_cannot_do_the_problem_says_why, null_arguments_are_invalid,
-        needed_pointers_may_not_be_null, pointers_must_be_aligned_to_their_element,
-        results_may_not_overlap_other_buffers,
+        sizes_that_overflow_are_invalid, results_may_not_overlap_themselves,
+        leaky_slope_must_be_finite, given_strides_must_agree_with_a_packed_layout,
+        forced_instance_must_exist, forced_instance_that_cannot_do_the_problem_says_why,
+        null_arguments_are_invalid, needed_pointers_may_not_be_null,
+        pointers_must_be_aligned_to_their_element, results_may_not_overlap_other_buffers,
         workspace_that_is_given_must_be_large_enough_and_aligned,
         buffers_from_a_later_release_are_unsupported);
 }

@@ -4,12 +4,11 @@
  * CK_RUN_CASE=pool_any_window runs one family, drawing what it draws in a whole run. */
 #include "support/chance.h"
 #include "support/family.h"
+#include "support/ledger.h"
 #include "support/run.h"
 #include "support/suite.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     RUNS_PER_INSTANCE = 3,
@@ -40,36 +39,6 @@ START_TEST(every_candidate_matches_the_reference) {
     }
 }
 
-/* The instances that are still owed a run. */
-typedef struct run_ledger {
-    struct ledger_entry {
-        const char *name;
-        int runs;
-    } *entries;
-    int count;
-    int runs_each;
-} run_ledger;
-
-static struct ledger_entry *find_entry(const run_ledger *ledger, const char *name) {
-    for (int i = 0; i < ledger->count; i++)
-        if (strcmp(ledger->entries[i].name, name) == 0)
-            return &ledger->entries[i];
-    return NULL;
-}
-
-/* All the naive instances share one name, and so one entry. */
-static run_ledger list_instances(void) {
-    run_ledger ledger = {.runs_each = test_rounds(RUNS_PER_INSTANCE)};
-    int total = 0;
-    while (oriel_instance_name(total))
-        total++;
-    ledger.entries = allocate_filled((size_t)total * sizeof *ledger.entries, 0);
-    for (int number = 0; number < total; number++)
-        if (!find_entry(&ledger, oriel_instance_name(number)))
-            ledger.entries[ledger.count++].name = oriel_instance_name(number);
-    return ledger;
-}
-
 /* Aligned pointers and a workspace make sure that no other instance stands in. */
 static void run_owed_candidates(run_ledger *ledger, const problem_family *family,
                                 ref_random *random) {
@@ -78,21 +47,18 @@ static void run_owed_candidates(run_ledger *ledger, const problem_family *family
     test_trial trial = {0};
     const char *name = NULL;
     for (int number = 0; (name = oriel_plan_candidate(plan, number)) != NULL; number++) {
-        struct ledger_entry *entry = find_entry(ledger, name);
-        if (!entry)
+        if (!ledger_pay(ledger, name))
             continue;
         if (!trial.expected)
             trial = trial_random(&problem, ref_random_bits(random));
         check_instance(&trial, name, (run_options){0});
-        if (++entry->runs == ledger->runs_each)
-            *entry = ledger->entries[--ledger->count];
     }
     trial_destroy(&trial);
     oriel_plan_destroy(plan);
 }
 
 START_TEST(every_instance_in_the_library_is_exercised) {
-    run_ledger ledger = list_instances();
+    run_ledger ledger = ledger_create(test_rounds(RUNS_PER_INSTANCE));
     ck_assert_int_gt(ledger.count, 0);
     ref_random random = random_stream(FAMILY_COUNT);
     for (int sweep = 0; sweep < MOST_SWEEPS; sweep++)
@@ -107,7 +73,7 @@ START_TEST(every_instance_in_the_library_is_exercised) {
             unreached++;
         }
     }
-    free(ledger.entries);
+    ledger_destroy(&ledger);
     ck_assert_msg(unreached == 0, "%d instances were never run", unreached);
 }
 

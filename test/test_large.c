@@ -1,165 +1,164 @@
-/* Problems too large to keep on the host. The input repeats a pattern whose length is prime, so
- * an offset that wraps at a power of two reads other values; the reference reads the same pattern,
- * and only some stretches of the output come back to be compared. */
-#include "reference/random.h"
-#include "support/buffer.h"
+/* Tensors past the sizes at which 32-bit offsets wrap. Only a GPU runs them; every platform checks
+ * that each kind of kernel accepts them. */
+#include "support/large.h"
 #include "support/suite.h"
-#include "support/trial.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum {
-    PERIOD = 100003,
-    STRETCHES = 40, /* Spread evenly, from the first output to the last. */
-    STRETCH_LENGTH = 512,
-    SPARE_MEMORY = 256 << 20
-};
-
-typedef struct large_trial {
-    test_problem problem;
-    ref_problem reference;
-    void *pattern; /* PERIOD elements on the host; the weights are its start. */
-    void *input;
-    void *weight;
-    void *output;
-} large_trial;
-
-static size_t element_size(const large_trial *trial) {
-    return oriel_dtype_size(trial->reference.input.dtype);
-}
-
-static double read_pattern(void *context, int64_t offset) {
-    const large_trial *trial = context;
-    return ref_load(trial->reference.input.dtype, trial->pattern, offset % PERIOD);
-}
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-/* One upload, then copies on the device that double what is filled. */
-static void fill_repeating(char *device, size_t bytes, const void *pattern, size_t pattern_bytes) {
-    expect_ok(oriel_copy(device, pattern, smaller(pattern_bytes, bytes)));
-    for (size_t filled = pattern_bytes; filled < bytes; filled *= 2)
-        expect_ok(oriel_copy(device + filled, device, smaller(filled, bytes - filled)));
-}
-
-static void *upload_pattern(const large_trial *trial, const ref_tensor *tensor) {
-    void *device = NULL;
-    expect_ok(oriel_malloc(&device, span_bytes(tensor)));
-    if (device)
-        fill_repeating(device, span_bytes(tensor), trial->pattern, PERIOD * element_size(trial));
-    return device;
-}
-
-static int64_t stretch_start(const large_trial *trial, int stretch) {
-    return (ref_count(&trial->reference.output) - STRETCH_LENGTH) * stretch / (STRETCHES - 1);
-}
-
-static void *stretch_address(const large_trial *trial, int stretch) {
-    return (char *)trial->output + ((size_t)stretch_start(trial, stretch) * element_size(trial));
-}
-
-/* The output is packed channels first, so memory order is logical order. */
-static void check_stretch(large_trial *trial, int stretch, const char *instance) {
-    const ref_tensor *output = &trial->reference.output;
-    const ref_source source = {.read = read_pattern, .context = trial};
-    const ref_operands operands = {.input = source, .weight = source};
-    void *values = allocate_filled(STRETCH_LENGTH * element_size(trial), 0);
-    expect_ok(
-        oriel_copy(values, stretch_address(trial, stretch), STRETCH_LENGTH * element_size(trial)));
-
-    for (int i = 0; i < STRETCH_LENGTH; i++) {
-        const int64_t number = stretch_start(trial, stretch) + i;
-        int64_t at[REF_RANK];
-        ref_coordinates(output, number, at);
-        const ref_result want = ref_output(&trial->reference, &operands, at);
-        const double got = ref_load(output->dtype, values, i);
-        if (!ref_matches(output->dtype, want, got))
-            ck_abort_msg("%s gives %g for output %" PRId64 ", not %g", instance, got, number,
-                         want.value);
-    }
-    free(values);
-}
-
-static void check_large_instance(large_trial *trial, const char *instance) {
-    void *poison = allocate_filled(PERIOD, OUTPUT_POISON);
-    fill_repeating(trial->output, span_bytes(&trial->reference.output), poison, PERIOD);
-    free(poison);
-
-    oriel_plan *plan = problem_plan(&trial->problem, instance);
-    const oriel_buffers buffers = {
-        .input = trial->input, .weight = trial->weight, .output = trial->output};
-    expect_ok(oriel_run(plan, &buffers, NULL));
-    for (int stretch = 0; stretch < STRETCHES; stretch++)
-        check_stretch(trial, stretch, instance);
-    oriel_plan_destroy(plan);
-}
-
-static const char *reason_to_skip(const ref_problem *problem) {
-    oriel_device_info device = {0};
-    expect_ok(oriel_get_device_info(&device));
-    if (strcmp(device.platform, "cpu") == 0)
-        return "too large to emulate";
-    const size_t bytes = span_bytes(&problem->input) + span_bytes(&problem->output);
-    return bytes + SPARE_MEMORY > device.free_memory_bytes ? "the device is short of memory" : NULL;
-}
-
-static void check_large(const test_problem *problem) {
-    large_trial trial = {.problem = *problem, .reference = problem_reference(problem)};
-    const char *reason = reason_to_skip(&trial.reference);
-    if (reason) {
-        report_skip(reason);
-        return;
-    }
-
-    ref_random random = {test_seed()};
-    trial.pattern = allocate_filled(PERIOD * element_size(&trial), 0);
-    for (int i = 0; i < PERIOD; i++)
-        ref_store(trial.reference.input.dtype, trial.pattern, i, ref_random_real(&random, -1, 1));
-    trial.input = upload_pattern(&trial, &trial.reference.input);
-    trial.weight = upload_pattern(&trial, &trial.reference.weight);
-    expect_ok(oriel_malloc(&trial.output, span_bytes(&trial.reference.output)));
-
-    oriel_plan *plan = problem_plan(problem, NULL);
-    for (int number = 0; oriel_plan_candidate(plan, number); number++)
-        check_large_instance(&trial, oriel_plan_candidate(plan, number));
-    oriel_plan_destroy(plan);
-
-    expect_ok(oriel_free(trial.input));
-    expect_ok(oriel_free(trial.weight));
-    expect_ok(oriel_free(trial.output));
-    free(trial.pattern);
-}
+/* ---- Cases that broke other libraries -------------------------------------------------------- */
 
 START_TEST(every_sample_of_a_huge_batch_is_pooled) {
     check_large(&(test_problem){.pool = {.op = ORIEL_POOL_AVG,
                                          .spatial_axes = 2,
                                          .input.lengths = {196608, 1, 1, 512},
-                                         .window = {1, 2}}});
+                                         .window = {1, 2}}},
+                NULL);
 }
 
 START_TEST(pooling_reaches_past_two_to_the_31_elements) {
     check_large(
         &(test_problem){.pool = {.input = {.dtype = ORIEL_F16, .lengths = {70, 32, 100, 100, 100}},
-                                 .window = {5, 5, 5}}});
+                                 .window = {5, 5, 5}}},
+        NULL);
 }
 
 START_TEST(convolution_reaches_past_two_to_the_31_bytes) {
     test_problem problem = {
         .conv = {.input = {.dtype = ORIEL_BF16, .lengths = {1, 16, 124, 1282, 722}},
                  .weight.lengths = {16, 16, 1, 3, 3}}};
-    check_large(&problem);
+    check_large(&problem, NULL);
 
     problem.conv.groups = 16; /* Depthwise, which has other kernels. */
     problem.conv.weight.lengths[1] = 1;
-    check_large(&problem);
+    check_large(&problem, NULL);
+}
+
+/* ---- Each kind of kernel --------------------------------------------------------------------- */
+
+/* A problem in f16 for the first instance whose name has `method` and `variant`. The input's length
+ * of 0 grows until the tensor is large enough. */
+typedef struct growing_case {
+    const char *method, *variant;
+    int64_t lengths[REF_RANK];
+    int64_t window, stride, pad;
+} growing_case;
+
+static const char PLAIN[] = "", STAGED[] = "_staged", LAST[] = "_last", INDICES[] = "_indices";
+
+static const growing_case MANY_SMALL_VOLUMES[] = {
+    {"pool_march", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
+    {"pool_march", STAGED, {0, 4, 8, 14, 14}, 3, 1, 1},
+    {"pool_march", LAST, {0, 32, 4, 16, 16}, 3, 2, 1},
+    {"pool_march", INDICES, {0, 4, 4, 32, 64}, 2, 2, 0},
+    {"pool_tile", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
+    {"pool_tile", LAST, {0, 32, 4, 16, 16}, 3, 1, 1},
+    {"pool_gather", PLAIN, {0, 4, 8, 16, 16}, 8, 8, 0},
+    {"pool_gather", LAST, {0, 32, 4, 16, 16}, 2, 2, 0},
+    {"pool_brick", PLAIN, {0, 4, 8, 14, 14}, 3, 2, 1},
+    {"conv_march", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
+    {"conv_march", STAGED, {0, 4, 8, 14, 14}, 3, 1, 1},
+    {"conv_march", LAST, {0, 32, 4, 16, 16}, 3, 1, 1},
+    {"conv_tile", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
+    {"conv_dot", PLAIN, {0, 4, 8, 8, 8}, 8, 1, 0}};
+
+/* Bricks and staged kernels hold whole volumes in shared memory, so they have no such case. */
+static const growing_case ONE_HUGE_VOLUME[] = {
+    {"pool_march", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
+    {"pool_march", LAST, {1, 8, 0, 500, 512}, 3, 2, 1},
+    {"pool_tile", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
+    {"pool_tile", LAST, {1, 8, 0, 500, 512}, 3, 1, 1},
+    {"pool_gather", PLAIN, {1, 1, 0, 1000, 1024}, 8, 8, 0},
+    {"pool_gather", LAST, {1, 8, 0, 500, 512}, 2, 2, 0},
+    {"conv_march", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
+    {"conv_march", LAST, {1, 8, 0, 500, 512}, 3, 1, 1},
+    {"conv_tile", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
+    {"conv_dot", PLAIN, {1, 1, 0, 16, 1024}, 16, 16, 0}};
+
+/* The input has a sixteenth more than `elements`, so that a few stretches lie past that. */
+static oriel_tensor grown_input(const growing_case *test, int64_t elements) {
+    oriel_tensor input = {.dtype = ORIEL_F16,
+                          .layout =
+                              test->variant == LAST ? ORIEL_CHANNELS_LAST : ORIEL_CHANNELS_FIRST};
+    int64_t missing = elements + (elements / 16);
+    for (int i = 0; i < REF_RANK; i++)
+        missing /= test->lengths[i] ? test->lengths[i] : 1;
+    for (int i = 0; i < REF_RANK; i++)
+        input.lengths[i] = test->lengths[i] ? test->lengths[i] : missing;
+    return input;
+}
+
+static test_problem grown(const growing_case *test, int64_t elements) {
+    const oriel_tensor input = grown_input(test, elements);
+    test_problem problem = {.pool.input = input, .conv.input = input};
+    axis_arrays axes = POOL_AXES(&problem.pool);
+    if (strstr(test->method, "conv")) {
+        axes = CONV_AXES(&problem.conv);
+        problem.conv.groups = problem.conv.weight.lengths[0] = input.lengths[1];
+        problem.conv.weight.lengths[1] = 1;
+    }
+    if (test->variant == INDICES)
+        problem.pool.indices.dtype = ORIEL_I64;
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        axes.window[i] = test->window;
+        axes.stride[i] = test->stride;
+        axes.pad_before[i] = axes.pad_after[i] = test->pad;
+    }
+    return problem;
+}
+
+static bool is_of_kind(const char *name, const growing_case *test) {
+    const bool is_plain = !strstr(name, STAGED) && !strstr(name, LAST);
+    return strstr(name, test->method) &&
+           (test->variant == PLAIN ? is_plain : strstr(name, test->variant) != NULL);
+}
+
+static void check_grown(const growing_case *test, int64_t elements) {
+    const test_problem problem = grown(test, elements);
+    oriel_plan *plan = problem_plan(&problem, NULL);
+    const char *name = NULL;
+    for (int number = 0; (name = oriel_plan_candidate(plan, number)) != NULL; number++)
+        if (is_of_kind(name, test))
+            break;
+    if (!name) {
+        problem_print(&problem);
+        ck_abort_msg("no %s%s instance supports the problem", test->method, test->variant);
+    }
+    check_large(&problem, name);
+    oriel_plan_destroy(plan);
+}
+
+/* In f16 these are 2^31 bytes, 2^31 elements and 2^32 elements. */
+static void check_each_size(const growing_case *tests, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        for (int power = 30; power <= 32; power++)
+            check_grown(&tests[i], INT64_C(1) << power);
+}
+
+START_TEST(every_kind_of_kernel_takes_billions_of_elements_in_small_volumes) {
+    check_each_size(MANY_SMALL_VOLUMES, COUNT_OF(MANY_SMALL_VOLUMES));
+}
+
+START_TEST(every_kind_of_kernel_takes_billions_of_elements_in_one_volume) {
+    check_each_size(ONE_HUGE_VOLUME, COUNT_OF(ONE_HUGE_VOLUME));
+}
+
+/* Tuned kernels keep a position in 32 bits with no sign, and leave larger volumes to `naive`. */
+START_TEST(indices_pass_two_to_the_31_and_two_to_the_32) {
+    static const char *const methods[] = {"pool_march", "pool_tile", "pool_gather"};
+    growing_case test = {NULL, INDICES, {1, 1, 0, 1000, 1024}, 2, 2, 0};
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        test.method = methods[i];
+        check_grown(&test, INT64_C(1) << 31);
+    }
+    const test_problem problem = grown(&test, INT64_C(1) << 32);
+    check_large(&problem, NULL);
 }
 
 int main(void) {
     return RUN_TESTS("large", every_sample_of_a_huge_batch_is_pooled,
                      pooling_reaches_past_two_to_the_31_elements,
-                     convolution_reaches_past_two_to_the_31_bytes);
+                     convolution_reaches_past_two_to_the_31_bytes,
+                     every_kind_of_kernel_takes_billions_of_elements_in_small_volumes,
+                     every_kind_of_kernel_takes_billions_of_elements_in_one_volume,
+                     indices_pass_two_to_the_31_and_two_to_the_32);
 }

@@ -1,18 +1,31 @@
-/* Running a plan: empty batches, shared buffers, streams, threads and repeats. */
+/* Running a plan: empty batches, shared buffers, streams, threads, graphs and repeats. */
 #include "reference/random.h"
 #include "support/run.h"
 #include "support/suite.h"
+
+#include <oriel/grid/platform/hip.h>
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LANES = 4, REPEATS = 3 };
+enum { LANES = 8, LANE_RUNS = 3 };
 
-/* A small window, and two that are large enough to be split between blocks. */
+#ifdef ORIEL_PLATFORM_CPU
+enum { REPEATS = 10 }; /* The emulator has no timing to vary. */
+#else
+enum { REPEATS = 100 };
+#endif
+
+/* Two small windows, then two that are large enough to be split between blocks. */
+enum { FIRST_SPLIT = 2 };
 static const test_problem PROBLEMS[] = {
     {.conv = {.input.lengths = {1, 2, 6, 12, 32}, .weight.lengths = {2, 1, 3, 3, 3}, .groups = 2},
      .has_bias = true},
+    {.pool = {.op = ORIEL_POOL_AVG,
+              .input.lengths = {1, 2, 5, 9, 16},
+              .window = {3, 3, 3},
+              .stride = {1, 1, 1}}},
     {.conv = {.input.lengths = {1, 1, 32, 32, 32}, .weight.lengths = {1, 1, 31, 31, 30}}},
     {.pool = {.op = ORIEL_POOL_AVG, .input.lengths = {1, 2, 40, 40, 40}, .window = {40, 40, 40}}}};
 
@@ -61,7 +74,7 @@ typedef struct run_lane {
 /* Check's assertions belong to the main thread, so this only keeps the status. */
 static void *enqueue_repeats(void *argument) {
     run_lane *lane = argument;
-    for (int i = 0; i < REPEATS && lane->status == ORIEL_OK; i++)
+    for (int i = 0; i < LANE_RUNS && lane->status == ORIEL_OK; i++)
         lane->status = oriel_run(lane->run.plan, &lane->run.buffers, lane->stream);
     return NULL;
 }
@@ -125,7 +138,29 @@ START_TEST(each_thread_keeps_its_own_last_error) {
     ck_assert_ptr_nonnull(strstr(oriel_last_error(), "spatial_axes is 9"));
 }
 
-/* ---- Repeats --------------------------------------------------------------------------------- */
+/* The library may have a copy of the runtime to itself, so one error goes through each. */
+static void leave_an_error_pending(void) {
+    void *memory = NULL;
+    ck_assert_int_ne(hipSetDevice(1 << 20), hipSuccess);
+    ck_assert_int_eq(oriel_malloc(&memory, (size_t)1 << 56), ORIEL_OUT_OF_MEMORY);
+}
+
+START_TEST(error_left_by_an_earlier_runtime_call_is_not_reported) {
+    test_trial trial = trial_random(&PROBLEMS[0], test_seed());
+    oriel_plan *plan = NULL;
+    leave_an_error_pending();
+    expect_ok(oriel_plan_conv(&trial.problem.conv, &plan));
+    const test_run run = run_prepare(&trial, plan, (run_options){0});
+    leave_an_error_pending();
+    expect_ok(oriel_run(plan, &run.buffers, NULL));
+    expect_ok(oriel_synchronize(NULL));
+    run_check(&run);
+    run_destroy(&run);
+    oriel_plan_destroy(plan);
+    trial_destroy(&trial);
+}
+
+/* ---- Graphs and repeats ---------------------------------------------------------------------- */
 
 /* Reals, whose sum depends on the order they are added in. */
 static void fill_with_reals(host_tensor *tensor, ref_random *random) {
@@ -140,23 +175,48 @@ static void *run_and_download(const test_run *run) {
     return output;
 }
 
-static void check_repeats(const test_trial *trial, const char *instance) {
-    oriel_plan *plan = problem_plan(&trial->problem, instance);
-    const test_run run = run_prepare(trial, plan, (run_options){0});
-    void *first = run_and_download(&run);
-    for (int i = 0; i < REPEATS; i++) {
-        void *again = run_and_download(&run);
-        ck_assert_msg(memcmp(first, again, run.memory[BUFFER_OUTPUT].bytes) == 0,
-                      "%s gives different bits on repeat %d", instance, i + 1);
+static void repeat(test_run *run) {
+    void *first = run_and_download(run);
+    for (int i = 1; i <= REPEATS; i++) {
+        void *again = run_and_download(run);
+        ck_assert_msg(memcmp(first, again, run->memory[BUFFER_OUTPUT].bytes) == 0,
+                      "%s gives different bits on repeat %d",
+                      oriel_plan_get_info(run->plan)->instance, i);
         free(again);
     }
-    run_check(&run);
     free(first);
-    run_destroy(&run);
-    oriel_plan_destroy(plan);
 }
 
-START_TEST(repeats_are_bit_identical) {
+static oriel_status enqueue_run(void *context, int call, oriel_stream stream) {
+    const test_run *run = context;
+    (void)call;
+    return oriel_run(run->plan, &run->buffers, stream);
+}
+
+/* On a GPU, oriel_time() captures the calls, which runs nothing: any result is a replay's. */
+static void capture_and_replay(test_run *run) {
+    double milliseconds = 0;
+    expect_ok(oriel_time(enqueue_run, run, 2, &milliseconds));
+}
+
+/* Gives how many of the instances split their windows between blocks. */
+static int check_each_instance(const test_trial *trial, void (*exercise)(test_run *run)) {
+    int splitters = 0;
+    oriel_plan *usual = problem_plan(&trial->problem, NULL);
+    for (int number = 0; oriel_plan_candidate(usual, number); number++) {
+        oriel_plan *plan = problem_plan(&trial->problem, oriel_plan_candidate(usual, number));
+        test_run run = run_prepare(trial, plan, (run_options){0});
+        exercise(&run);
+        run_check(&run);
+        splitters += run.buffers.workspace != NULL;
+        run_destroy(&run);
+        oriel_plan_destroy(plan);
+    }
+    oriel_plan_destroy(usual);
+    return splitters;
+}
+
+static void check_on_reals(void (*exercise)(test_run *run)) {
     ref_random random = {test_seed()};
     for (size_t i = 0; i < COUNT_OF(PROBLEMS); i++) {
         test_trial trial = trial_create(&PROBLEMS[i]);
@@ -164,18 +224,25 @@ START_TEST(repeats_are_bit_identical) {
         fill_with_reals(&trial.weight, &random);
         fill_with_reals(&trial.bias, &random);
         trial_compute(&trial);
-
-        oriel_plan *plan = problem_plan(&PROBLEMS[i], NULL);
-        for (int number = 0; oriel_plan_candidate(plan, number); number++)
-            check_repeats(&trial, oriel_plan_candidate(plan, number));
-        oriel_plan_destroy(plan);
+        const int splitters = check_each_instance(&trial, exercise);
+        ck_assert_msg(i < FIRST_SPLIT || splitters > 0, "no instance splits problem %zu", i);
         trial_destroy(&trial);
     }
+}
+
+START_TEST(captured_run_replays_from_a_graph) {
+    check_on_reals(capture_and_replay);
+}
+
+START_TEST(repeats_are_bit_identical) {
+    check_on_reals(repeat);
 }
 
 int main(void) {
     return RUN_TESTS("running", empty_batch_succeeds_with_no_buffers,
                      one_channel_may_be_pooled_into_its_neighbour,
                      streams_may_run_different_weights_at_once, threads_may_share_a_plan,
-                     each_thread_keeps_its_own_last_error, repeats_are_bit_identical);
+                     each_thread_keeps_its_own_last_error,
+                     error_left_by_an_earlier_runtime_call_is_not_reported,
+                     captured_run_replays_from_a_graph, repeats_are_bit_identical);
 }

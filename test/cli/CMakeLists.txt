@@ -22,25 +22,28 @@ oriel_cli_test(bench oriel_bench_parts)
 foreach(operation conv3d conv2d maxpool2d)
   oriel_cli_test(solve_${operation} oriel_solve_${operation})
 endforeach()
+oriel_cli_test(large_volume)
+get_target_property(mpi_launcher large_volume ORIEL_MPI_LAUNCHER)
+if(mpi_launcher)
+  target_compile_definitions(test_large_volume PRIVATE "MPI_LAUNCHER=\"${mpi_launcher}\"")
+endif()
+add_dependencies(test_large_volume large_volume pool3d_fwd conv3d_fwd)
 add_dependencies(test_programs pool3d_fwd maxpool2d_fwd conv3d_fwd conv2d_fwd)
 add_dependencies(test_bench oriel_bench)
+if(ORIEL_PLATFORM STREQUAL "cpu")
+  oriel_cli_test(device_faults)
+  add_dependencies(test_device_faults pool3d_fwd conv2d_fwd)
+endif()
 
 set(ORIEL_MRI_VOLUME /usr/share/mricron/templates/ch2.nii.gz
     CACHE FILEPATH "A NIfTI volume of bytes to compare with SciPy on (Debian: mricron-data)")
 
-function(oriel_python_test name script)
-  add_test(NAME ${name} COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/with_scipy.sh"
-                                "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
-                                          "PYTHONPATH=${PROJECT_SOURCE_DIR}/example/bench")
-endfunction()
-
 if(ORIEL_SANITIZE)
   set(crop --crop 41) # The whole volume would take minutes.
 endif()
-oriel_python_test(cli_mri mri.py "${ORIEL_MRI_VOLUME}" "${bin}" ${crop})
+oriel_python_test(cli_mri scipy mri.py "${ORIEL_MRI_VOLUME}" "${bin}" ${crop})
 
 # This test passes host arrays, and Python cannot load a sanitized library.
 if(ORIEL_PLATFORM STREQUAL "cpu" AND BUILD_SHARED_LIBS AND NOT ORIEL_SANITIZE)
-  oriel_python_test(cli_binding binding.py "$<TARGET_FILE:oriel>")
+  oriel_python_test(cli_binding scipy binding.py "$<TARGET_FILE:oriel>")
 endif()

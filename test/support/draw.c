@@ -98,11 +98,6 @@ static oriel_tensor describe_input(ref_random *random, const problem_sketch *ske
     return input;
 }
 
-/* Where a descriptor keeps its per-axis values. */
-typedef struct axis_arrays {
-    int64_t *window, *stride, *dilation, *pad_before, *pad_after;
-} axis_arrays;
-
 static void describe_axes(const problem_sketch *sketch, axis_arrays arrays) {
     for (int i = 0; i < sketch->spatial_axes; i++) {
         const ref_axis *axis = &sketch->axes[REF_SPATIAL_AXES - sketch->spatial_axes + i];
@@ -116,8 +111,7 @@ static void describe_axes(const problem_sketch *sketch, axis_arrays arrays) {
 
 static test_problem describe_pool(ref_random *random, const problem_sketch *sketch) {
     oriel_pool_desc desc = {.spatial_axes = sketch->spatial_axes};
-    describe_axes(sketch, (axis_arrays){desc.window, desc.stride, desc.dilation, desc.pad_before,
-                                        desc.pad_after});
+    describe_axes(sketch, POOL_AXES(&desc));
     const bool sums = chance(random, 35);
     desc.op = (oriel_pool_op)(sums ? PICK(random, ORIEL_POOL_AVG, ORIEL_POOL_AVG, ORIEL_POOL_SUM)
                                    : PICK(random, ORIEL_POOL_MAX, ORIEL_POOL_MAX, ORIEL_POOL_MIN));
@@ -140,8 +134,7 @@ static test_problem describe_pool(ref_random *random, const problem_sketch *sket
 static test_problem describe_conv(ref_random *random, const problem_sketch *sketch) {
     oriel_conv_desc desc = {.spatial_axes = sketch->spatial_axes,
                             .groups = sketch->channels / sketch->group_inputs};
-    describe_axes(sketch, (axis_arrays){desc.weight.lengths + REF_FIRST_SPATIAL, desc.stride,
-                                        desc.dilation, desc.pad_before, desc.pad_after});
+    describe_axes(sketch, CONV_AXES(&desc));
     if (chance(random, 40))
         desc.boundary = chance(random, 50) ? ORIEL_BOUNDARY_REPLICATE : ORIEL_BOUNDARY_REFLECT;
     if (chance(random, 35))

@@ -1,34 +1,28 @@
 #include "problem.h"
 
-#include "suite.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool is_conv(const test_problem *problem) {
+bool problem_is_conv(const test_problem *problem) {
     return problem->conv.weight.lengths[0] != 0;
 }
 
 ref_problem problem_reference(const test_problem *problem) {
-    return is_conv(problem) ? ref_conv_problem(&problem->conv) : ref_pool_problem(&problem->pool);
+    return problem_is_conv(problem) ? ref_conv_problem(&problem->conv)
+                                    : ref_pool_problem(&problem->pool);
 }
 
 int problem_spatial_axes(const test_problem *problem) {
-    return is_conv(problem) ? problem->conv.spatial_axes : problem->pool.spatial_axes;
+    return problem_is_conv(problem) ? problem->conv.spatial_axes : problem->pool.spatial_axes;
 }
 
-oriel_plan *problem_plan(const test_problem *problem, const char *instance) {
+oriel_status problem_try_plan(const test_problem *problem, const char *instance,
+                              oriel_plan **plan) {
     test_problem forced = *problem;
     if (instance)
         forced.pool.selection.instance = forced.conv.selection.instance = instance;
-
-    oriel_plan *plan = NULL;
-    const oriel_status planning = is_conv(problem) ? oriel_plan_conv(&forced.conv, &plan)
-                                                   : oriel_plan_pool(&forced.pool, &plan);
-    if (planning != ORIEL_OK)
-        problem_print(problem);
-    expect_ok(planning);
-    return plan;
+    return problem_is_conv(problem) ? oriel_plan_conv(&forced.conv, plan)
+                                    : oriel_plan_pool(&forced.pool, plan);
 }
 
 static void print_numbers(const char *label, const int64_t numbers[REF_RANK]) {

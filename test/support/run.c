@@ -111,6 +111,18 @@ void run_check(const test_run *run) {
     check_written(run, BUFFER_WORKSPACE, "workspace", NULL);
 }
 
+void run_check_unwritten(const test_run *run) {
+    for (int role = BUFFER_OUTPUT; role < BUFFER_ROLES; role++) {
+        const device_buffer *buffer = &run->memory[role];
+        void *array = NULL;
+        const bool unwritten =
+            buffer_download(buffer, &array) && is_all_poison(array, buffer->bytes, buffer->poison);
+        free(array);
+        if (!unwritten)
+            fail_run(run, "results", "failed, and yet wrote in");
+    }
+}
+
 void check_instance(const test_trial *trial, const char *instance, run_options options) {
     oriel_plan *plan = problem_plan(&trial->problem, instance);
     const test_run run = run_prepare(trial, plan, options);

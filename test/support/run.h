@@ -35,6 +35,9 @@ test_run run_prepare(const test_trial *trial, const oriel_plan *plan, run_option
  * around or between them has changed. Work on other streams must have finished. */
 void run_check(const test_run *run);
 
+/* Fails the test unless the output, the indices and the workspace are all still poison. */
+void run_check_unwritten(const test_run *run);
+
 void run_destroy(const test_run *run);
 
 /* Plan, prepare, run and check. A NULL instance is the library's own choice. */

@@ -6,7 +6,7 @@
 
 enum { EXIT_SKIPPED = 77 }; /* SKIP_RETURN_CODE in CMakeLists.txt. */
 
-static bool any_skipped;
+static const char *last_skipped; /* The name of a test. */
 
 static uint64_t setting(const char *name, uint64_t fallback) {
     const char *text = getenv(name);
@@ -36,7 +36,7 @@ int run_suite(Suite *suite) {
     srunner_free(runner);
     if (!passed)
         return EXIT_FAILURE;
-    return any_skipped ? EXIT_SKIPPED : EXIT_SUCCESS;
+    return last_skipped ? EXIT_SKIPPED : EXIT_SUCCESS;
 }
 
 int run_tests(const char *name, const TTest *const tests[]) {
@@ -51,8 +51,9 @@ int run_tests(const char *name, const TTest *const tests[]) {
 }
 
 void report_skip(const char *reason) {
-    printf("Skipped %s: %s\n", tcase_name(), reason);
-    any_skipped = true;
+    if (last_skipped != tcase_name())
+        printf("Skipped %s: %s\n", tcase_name(), reason);
+    last_skipped = tcase_name();
 }
 
 void expect_ok_at(oriel_status status, const char *call, const char *file, int line) {

@@ -13,7 +13,8 @@ int run_suite(Suite *suite);
 int run_tests(const char *name, const TTest *const tests[]);
 #define RUN_TESTS(name, ...) run_tests(name, (const TTest *const[]){__VA_ARGS__, NULL})
 
-/* Prints the reason. Unless something fails, ctest then lists the program as skipped. */
+/* Prints the reason, once for a test. Unless something fails, ctest then lists the program as
+ * skipped. */
 void report_skip(const char *reason);
 
 /* ORIEL_TEST_SEED, by default 1. */

@@ -1,0 +1,201 @@
+"""Seeded random problems, through every instance that supports them, agree with PyTorch in float64.
+Max, min and indices are exact. PyTorch runs on the host, so any build of it will do."""
+
+import argparse
+import math
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import torch
+from draw import draw_problem, pytorch_pads
+from runner import PerAxis, Problem, Result, Runner
+from torch.nn import functional
+
+DTYPES = {
+    "f32": torch.float32,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f64": torch.float64,
+    "u8": torch.uint8,
+    "i8": torch.int8,
+    "u16": torch.uint16,
+    "i16": torch.int16,
+}
+STEEPEST_ACTIVATION = 1.13  # GELU's
+
+
+@dataclass
+class Expected:
+    output: Any
+    tolerance: Any = 0.0
+    indices: Any = None
+
+
+# ---- Operands ------------------------------------------------------------------------------------
+
+
+def random_values(problem: Problem, shape: tuple[int, ...], whole: bool) -> Any:
+    """Whole numbers tie often, which tests the indices."""
+    dtype = DTYPES[problem.dtype]
+    if whole:
+        return torch.randint(0, 6, shape).to(dtype)
+    if dtype.is_floating_point:
+        return torch.empty(shape, dtype=torch.float64).uniform_(-1, 1).to(dtype)
+    return torch.randint(torch.iinfo(dtype).min, torch.iinfo(dtype).max + 1, shape).to(dtype)
+
+
+def draw_operands(random: Random, problem: Problem) -> list[Any]:
+    x = random_values(problem, problem.shape, whole=random.random() < 0.3)
+    if x.dtype.is_floating_point and random.random() < 0.2:
+        x.view(-1)[torch.randint(x.numel(), (4,))] = math.nan
+    if problem.op != "conv":
+        return [x]
+    shapes = [problem.weight_shape, (problem.out_channels,)][: random.randint(1, 2)]
+    return [x, *(random_values(problem, shape, whole=False) for shape in shapes)]
+
+
+def to_numpy(tensor: Any) -> Any:
+    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+# ---- PyTorch's answers, always in three axes -----------------------------------------------------
+
+
+def in_3d(values: PerAxis, missing: int = 1) -> PerAxis:
+    return (missing,) * (3 - len(values)) + values
+
+
+def padded(problem: Problem, x: Any, **how: Any) -> Any:
+    sides = zip(in_3d(problem.pad_before, 0), in_3d(problem.pad_after, 0), strict=True)
+    return functional.pad(x, [pad for pair in reversed(list(sides)) for pad in pair], **how)
+
+
+def pool(problem: Problem, function: Any, x: Any, filler: float, **options: Any) -> Any:
+    window, stride = in_3d(problem.window), in_3d(problem.stride)
+    if pytorch_pads(problem):
+        pad = in_3d(problem.pad_before, 0)
+        return function(x, window, stride, pad, ceil_mode=problem.ceil_mode, **options)
+    return function(padded(problem, x, value=filler), window, stride, **options)
+
+
+def expect_extreme(problem: Problem, x: Any) -> Expected:
+    sign = 1 if problem.op == "max" else -1
+    options = {"dilation": in_3d(problem.dilation), "return_indices": True}
+    output, indices = pool(problem, functional.max_pool3d, sign * x, -math.inf, **options)
+    empty = output == -math.inf  # No input is infinite.
+    if not pytorch_pads(problem):
+        positions = torch.arange(x[0, 0].numel()).view(x.shape[2:])
+        indices = padded(problem, positions).flatten()[indices]
+    output *= sign
+    if not (dtype := DTYPES[problem.dtype]).is_floating_point:
+        output.clamp_(torch.iinfo(dtype).min, torch.iinfo(dtype).max)
+    return Expected(output, indices=indices.masked_fill(empty, -1))
+
+
+def add_up(problem: Problem, x: Any) -> Any:
+    if problem.op == "sum":
+        return pool(problem, functional.avg_pool3d, x, 0, divisor_override=1)
+    mean = pool(problem, functional.avg_pool3d, x, 0, count_include_pad=problem.count_pad)
+    if problem.count_pad or pytorch_pads(problem):
+        return mean
+    inside = pool(problem, functional.avg_pool3d, torch.ones_like(x[:1, :1]), 0)
+    return torch.where(inside > 0, mean / inside, 0)
+
+
+def convolve(problem: Problem, x: Any, weight: Any, bias: Any = None) -> Any:
+    x = padded(problem, x, mode="constant" if problem.boundary == "zero" else problem.boundary)
+    stride, dilation = in_3d(problem.stride), in_3d(problem.dilation)
+    return functional.conv3d(x, weight, bias, stride, 0, dilation, problem.groups)
+
+
+def expect_sum(problem: Problem, operands: list[Any]) -> Expected:
+    """Each term may cost one rounding of the terms' whole magnitude, though in a long sum the
+    errors grow only as a square root. A few more are for the divisor or the activation, and the
+    last is to the output's type."""
+    compute: Any = convolve if problem.op == "conv" else add_up
+    output = compute(problem, *operands)
+    magnitude = compute(problem, *(operand.abs() for operand in operands))
+    if problem.activation != "none":
+        output = getattr(functional, problem.activation)(output)
+
+    taps = math.prod(problem.weight_shape[1:])
+    roundings = min(taps, 4 * math.sqrt(taps)) + 8
+    roundoff = 2.0**-52 if problem.dtype == "f64" else 2.0**-24  # For f64, PyTorch's counts too.
+    error = STEEPEST_ACTIVATION * roundings * roundoff * magnitude
+    stored = torch.finfo(DTYPES[problem.dtype])
+    return Expected(output, error + stored.eps / 2 * (output.abs() + error + stored.tiny))
+
+
+def expect(problem: Problem, operands: list[Any]) -> Expected:
+    missing = 3 - len(problem.window)
+    exact = [
+        each.double()[(slice(None),) * 2 + (None,) * missing] if each.ndim > 1 else each.double()
+        for each in operands
+    ]
+    if problem.op in ("max", "min"):
+        return expect_extreme(problem, exact[0])
+    return expect_sum(problem, exact)
+
+
+# ---- Comparing -----------------------------------------------------------------------------------
+
+
+def find_fault(problem: Problem, result: Result, want: Expected) -> str | None:
+    shape = result.output.shape[:2] + in_3d(result.output.shape[2:])
+    if shape != want.output.shape:
+        return f"the output is {shape}, not {tuple(want.output.shape)}"
+    got = torch.from_numpy(result.output).view(DTYPES[problem.dtype]).double().reshape(shape)
+    right = (got == want.output) | ((got - want.output).abs() <= want.tolerance)
+    right |= got.isnan() & want.output.isnan()
+    if not right.all():
+        at = tuple((~right).nonzero()[0].tolist())
+        return f"output {at} is {got[at].item()}, not {want.output[at].item()}"
+    if problem.index_dtype and not (result.indices.reshape(shape) == want.indices.numpy()).all():
+        return "the indices differ"
+    return None
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", type=Path, help="liboriel.so")
+    parser.add_argument("--count", type=int, default=2000, help="problems (default 2000)")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="start none after this")
+    parser.add_argument("--seed", type=int, default=0, help="the first problem's; then they count")
+    arguments = parser.parse_args()
+
+    torch.set_num_threads(1)  # The problems are too small to share.
+    runner = Runner(arguments.library)
+    runs: Counter[str] = Counter()
+    problems = faults = 0
+    started = time.monotonic()
+    while problems < arguments.count and time.monotonic() - started < arguments.seconds:
+        seed = arguments.seed + problems
+        random = Random(seed)
+        torch.default_generator.manual_seed(seed)
+        problem = draw_problem(random)
+        operands = draw_operands(random, problem)
+        want = expect(problem, operands)
+        for result in runner.results(problem, *map(to_numpy, operands)):
+            runs[result.instance] += 1
+            if fault := find_fault(problem, result, want):
+                print(f"Seed {seed}, {result.instance}: {fault}\n  {problem}", flush=True)
+                faults += 1
+        problems += 1
+
+    if unreached := sorted(runner.instances - runs.keys()):
+        print(f"Not reached: {', '.join(unreached[:20])}{' and more' * (len(unreached) > 20)}")
+    print(
+        f"{problems} problems in {time.monotonic() - started:.0f} s, against PyTorch "
+        f"{torch.__version__}: {runs.total()} runs of {len(runs)} of the "
+        f"{len(runner.instances)} instances, {faults} wrong"
+    )
+    return 0 if problems and not faults else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,169 @@
+"""Random problems that PyTorch can answer. As in test/support/family.c, each family of shapes is
+aimed at one kind of kernel, since a uniform draw would almost never meet a specialised instance."""
+
+import math
+from dataclasses import dataclass, replace
+from random import Random
+
+from runner import ACTIVATIONS, PerAxis, Problem
+
+# The reference in float64 then takes a few milliseconds.
+MOST_ELEMENTS = 60_000
+MOST_TAPS = 600_000
+
+FLOATS = ("f32", "f32", "f16", "f16", "bf16", "bf16", "f64")
+INTEGERS = ("u8", "i8", "u16", "i16")
+ONES = (1, 1, 1)
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """In three axes. The output lengths are only roughly what the problem will have."""
+
+    outputs: PerAxis
+    window: PerAxis
+    stride: PerAxis = ONES
+    dilation: PerAxis = ONES
+    may_pad: bool = True
+
+
+def up_to(random: Random, *limits: int) -> PerAxis:
+    return tuple(random.randint(1, limit) for limit in limits)
+
+
+def tiled_outputs(random: Random) -> PerAxis:
+    """A few on every axis, but on one enough to reach the edge of a tile."""
+    outputs = list(up_to(random, 4, 10, 20))
+    outputs[random.choice((0, 1, 2, 2))] = random.choice((16, 32, 64, 128)) + random.randint(-1, 5)
+    return tuple(outputs)
+
+
+def common_window(random: Random) -> Sketch:
+    size, step = random.choice(((2, 2), (3, 2), (3, 2), (3, 1), (3, 1), (5, 1), (7, 1)))
+    depth, depth_step = (size, step) if random.random() < 0.6 else (1, 1)
+    outputs = tiled_outputs(random) if random.random() < 0.6 else up_to(random, 8, 14, 14)
+    return Sketch(outputs, (depth, size, size), (depth_step, step, step))
+
+
+def any_window(random: Random) -> Sketch:
+    stride, dilation = (up_to(random, 3, 3, 3) if random.random() < 0.4 else ONES for _ in range(2))
+    return Sketch(tiled_outputs(random), up_to(random, 5, 6, 9), stride, dilation)
+
+
+def large_window(random: Random) -> Sketch:
+    return Sketch(tiled_outputs(random), up_to(random, random.choice((1, 16)), 33, 33))
+
+
+def disjoint_windows(random: Random) -> Sketch:
+    window = (*up_to(random, 3, 4), random.choice((4, 8, 16, 32)))
+    return Sketch(up_to(random, 3, 6, 12), window, window, may_pad=False)
+
+
+def global_window(random: Random) -> Sketch:
+    limits = random.choice(((4, 8, 8), (36, 36, 36), (1, 240, 240), (2, 2, 15000)))
+    outputs = ONES if random.random() < 0.6 else up_to(random, 2, 3, 3)
+    return Sketch(outputs, up_to(random, *limits), may_pad=False)
+
+
+FAMILIES = (*[common_window] * 7, any_window, large_window, disjoint_windows, global_window)
+
+
+def extents(problem: Problem | Sketch) -> PerAxis:
+    return tuple(d * (k - 1) + 1 for k, d in zip(problem.window, problem.dilation, strict=True))
+
+
+def draw_padding(random: Random, sketch: Sketch) -> tuple[PerAxis, PerAxis]:
+    spans = extents(sketch)
+    if sketch.may_pad and random.random() < 0.15:
+        before, after = (tuple(random.randint(0, span) for span in spans) for _ in range(2))
+        return before, after
+    centred = sketch.may_pad and random.random() < 0.6
+    usual = tuple((span - 1) // 2 if centred else 0 for span in spans)
+    return usual, usual
+
+
+def draw_geometry(random: Random, op: str) -> Problem:
+    sketch = random.choice(FAMILIES)(random)
+    if op in ("avg", "sum"):
+        sketch = replace(sketch, dilation=ONES)  # PyTorch has no dilated average.
+    before, after = draw_padding(random, sketch)
+    lengths = [
+        max((outputs - 1) * stride + span - pad + random.randrange(stride), 1)
+        for outputs, stride, span, pad in zip(
+            sketch.outputs,
+            sketch.stride,
+            extents(sketch),
+            map(sum, zip(before, after, strict=True)),
+            strict=True,
+        )
+    ]
+    channels_last = random.random() < 0.35
+    multiple = 1 if channels_last else random.choice((1, 1, 4, 8, 16))
+    lengths[-1] += -lengths[-1] % multiple
+    channels = random.choice((3, 4, 8, 16, 16, 32) if channels_last else (1, 1, 2, 3, 9))
+
+    first = random.choice((0, 0, 0, 0, 1, 1, 2))  # Of the axes that the problem has.
+    per_axis = (sketch.window, sketch.stride, sketch.dilation, before, after)
+    window, stride, dilation, before, after = (values[first:] for values in per_axis)
+    dtype = random.choice(INTEGERS if op in ("max", "min") and random.random() < 0.25 else FLOATS)
+    shape = (random.choice((1, 1, 2, 3)), channels, *lengths[first:])
+    return Problem(op, dtype, shape, window, stride, dilation, before, after, channels_last)
+
+
+def pytorch_pads(problem: Problem) -> bool:
+    """Whether PyTorch's pooling takes this padding itself, and so can also do ceil mode."""
+    return problem.pad_before == problem.pad_after and all(
+        pad <= window // 2 and window <= length
+        for pad, window, length in zip(
+            problem.pad_before, problem.window, problem.shape[2:], strict=True
+        )
+    )
+
+
+def draw_pooling(random: Random) -> Problem:
+    problem = draw_geometry(
+        random, random.choice(("max", "max", "max", "min", "avg", "avg", "sum"))
+    )
+    has_indices = problem.op in ("max", "min") and random.random() < 0.5
+    return replace(
+        problem,
+        ceil_mode=pytorch_pads(problem) and random.random() < 0.25,
+        count_pad=random.random() < 0.5,
+        index_dtype=random.choice(("i32", "i64")) if has_indices else None,
+        out_channels=problem.shape[1],
+        groups=problem.shape[1],
+    )
+
+
+def draw_convolution(random: Random) -> Problem:
+    problem = draw_geometry(random, "conv")
+    channels = problem.shape[1]
+    groups = channels if random.random() < 0.85 else math.gcd(channels, random.choice((1, 2)))
+    pads = map(max, problem.pad_before, problem.pad_after)
+    mirrors_once = all(pad < length for pad, length in zip(pads, problem.shape[2:], strict=True))
+    boundaries = ("zero", "zero", "zero", "replicate", "reflect" if mirrors_once else "zero")
+    return replace(
+        problem,
+        groups=groups,
+        out_channels=groups * random.choice((1, 1, 1, 1, 2, 3) if groups == channels else (1, 8)),
+        boundary=random.choice(boundaries),
+        activation=random.choice(ACTIVATIONS) if random.random() < 0.4 else "none",
+    )
+
+
+def is_quick(problem: Problem) -> bool:
+    outputs = problem.shape[0] * problem.out_channels
+    padded = problem.shape[0] * problem.shape[1]
+    for axis, span in enumerate(extents(problem)):
+        length = problem.shape[2 + axis] + problem.pad_before[axis] + problem.pad_after[axis]
+        outputs *= (length - span) // problem.stride[axis] + 1
+        padded *= length
+    taps = outputs * math.prod(problem.weight_shape[1:])
+    return max(padded, outputs) <= MOST_ELEMENTS and taps <= MOST_TAPS
+
+
+def draw_problem(random: Random) -> Problem:
+    draw = draw_convolution if random.random() < 0.3 else draw_pooling
+    while not is_quick(problem := draw(random)):
+        pass
+    return problem

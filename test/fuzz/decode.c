@@ -1,0 +1,118 @@
+/* Raw bytes would almost never make a valid descriptor. Here zeros make one, most bytes make small
+ * numbers, and a few make the numbers at which arithmetic overflows. The sums are unsigned, so that
+ * any overflow that the sanitizer reports is the library's. */
+#include "decode.h"
+
+typedef struct byte_stream {
+    const uint8_t *next, *end;
+} byte_stream;
+
+static unsigned take_byte(byte_stream *bytes) {
+    return bytes->next < bytes->end ? *bytes->next++ : 0;
+}
+
+static bool take_flag(byte_stream *bytes) {
+    return take_byte(bytes) % 2;
+}
+
+/* Mostly one of `count` values from 0, and sometimes one outside them. */
+static int take_enum(byte_stream *bytes, int count) {
+    const int byte = (int)take_byte(bytes);
+    return byte < 254 ? byte % count : byte == 254 ? count : -1;
+}
+
+static uint64_t take_number(byte_stream *bytes) {
+    const unsigned byte = take_byte(bytes);
+    if (byte < 128)
+        return byte % 4;
+    if (byte < 192)
+        return byte - 128;
+    if (byte < 248)
+        return (UINT64_C(1) << take_byte(bytes) % 64) + (byte % 5) - 2;
+    uint64_t number = 0;
+    for (unsigned i = 248; i <= byte; i++)
+        number = number << 8 | take_byte(bytes);
+    return number;
+}
+
+static void take_numbers(byte_stream *bytes, int64_t *numbers, int count, uint64_t least) {
+    for (int i = 0; i < count; i++)
+        numbers[i] = (int64_t)(least + take_number(bytes));
+}
+
+static void take_layout(byte_stream *bytes, oriel_tensor *tensor, int rank) {
+    tensor->layout = (oriel_layout)take_enum(bytes, ORIEL_STRIDED + 1);
+    if (tensor->layout == ORIEL_STRIDED)
+        take_numbers(bytes, tensor->strides, rank, 0);
+}
+
+static oriel_tensor take_source(byte_stream *bytes, int rank) {
+    oriel_tensor tensor = {0};
+    take_numbers(bytes, tensor.lengths, rank, 1);
+    take_layout(bytes, &tensor, rank);
+    return tensor;
+}
+
+/* A huge window has outputs only if the padding is nearly as large. */
+static int64_t take_padding(byte_stream *bytes, uint64_t extent) {
+    const uint64_t bases[] = {0, extent / 2, extent - 2};
+    const uint64_t base = bases[take_byte(bytes) % 3];
+    return (int64_t)(base + take_number(bytes));
+}
+
+static void take_axes(byte_stream *bytes, int axes, axis_arrays arrays) {
+    take_numbers(bytes, arrays.stride, axes, 0);
+    take_numbers(bytes, arrays.dilation, axes, 0);
+    for (int i = 0; i < axes; i++) {
+        const uint64_t dilation = arrays.dilation[i] ? (uint64_t)arrays.dilation[i] : 1;
+        const uint64_t extent = (dilation * ((uint64_t)arrays.window[i] - 1)) + 1;
+        arrays.pad_before[i] = take_padding(bytes, extent);
+        arrays.pad_after[i] = take_padding(bytes, extent);
+    }
+}
+
+static void take_pool(byte_stream *bytes, int axes, oriel_pool_desc *desc) {
+    static const oriel_dtype index_types[] = {ORIEL_DTYPE_DEFAULT, ORIEL_I32, ORIEL_I64};
+    desc->op = (oriel_pool_op)take_enum(bytes, ORIEL_POOL_SUM + 1);
+    desc->ceil_mode = take_flag(bytes);
+    desc->count_pad = take_flag(bytes);
+    desc->indices.dtype = index_types[take_byte(bytes) % 3];
+    take_numbers(bytes, desc->window, axes, 1);
+    take_axes(bytes, axes, POOL_AXES(desc));
+    take_layout(bytes, &desc->output, 2 + axes);
+    take_layout(bytes, &desc->indices, 2 + axes);
+}
+
+static void take_conv(byte_stream *bytes, int axes, oriel_conv_desc *desc) {
+    desc->boundary = (oriel_boundary)take_enum(bytes, ORIEL_BOUNDARY_REFLECT + 1);
+    desc->activation = (oriel_activation)take_enum(bytes, ORIEL_ACTIVATION_GELU + 1);
+    desc->weight = take_source(bytes, 2 + axes);
+    if (take_flag(bytes)) {
+        take_numbers(bytes, &desc->groups, 1, 0);
+    } else { /* Depthwise, as the tuned instances want. */
+        desc->groups = desc->input.lengths[1];
+        desc->weight.lengths[0] =
+            (int64_t)((uint64_t)desc->weight.lengths[0] * (uint64_t)desc->groups);
+        desc->weight.lengths[1] = 1;
+    }
+    take_axes(bytes, axes, CONV_AXES(desc));
+    take_layout(bytes, &desc->output, 2 + axes);
+}
+
+test_problem decode_problem(const uint8_t *data, size_t size) {
+    byte_stream bytes = {data, data + size};
+    const bool is_conv = take_flag(&bytes);
+    const int spatial_axes = take_enum(&bytes, REF_SPATIAL_AXES + 1);
+    const int axes = spatial_axes == 1 || spatial_axes == 2 ? spatial_axes : REF_SPATIAL_AXES;
+    const oriel_dtype dtype = (oriel_dtype)take_enum(&bytes, ORIEL_I64 + 1);
+    oriel_tensor input = take_source(&bytes, 2 + axes);
+    input.dtype = dtype;
+
+    test_problem problem = {.pool = {.spatial_axes = spatial_axes, .input = input},
+                            .conv = {.spatial_axes = spatial_axes, .input = input}};
+    if (is_conv)
+        take_conv(&bytes, axes, &problem.conv);
+    else
+        take_pool(&bytes, axes, &problem.pool);
+    return problem;
+}

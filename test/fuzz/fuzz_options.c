@@ -1,0 +1,55 @@
+/* Any command line is refused with a reason, or gives values that are in range. The bytes are its
+ * arguments, split at spaces, and each of the four kinds of program reads them. */
+#include "common/options.h"
+#include "fuzz.h"
+
+#include <string.h>
+
+enum { MOST_ARGUMENTS = 32 };
+
+static void require_per_axis(const numbers *list, int axes, int64_t least) {
+    REQUIRE(list->count == 0 || list->count == axes);
+    for (int i = 0; i < list->count; i++)
+        REQUIRE(list->values[i] >= least);
+}
+
+static void parse(const program *self, int argc, char *const argv[]) {
+    options parsed;
+    failure why = {0};
+    if (!options_parse(self, argc, argv, &parsed, &why)) {
+        REQUIRE(why.status == EXIT_BAD_INPUT && *why.message);
+        return;
+    }
+    const problem *given = &parsed.given;
+    const int axes = self->spatial_axes;
+    require_per_axis(&given->shape, given->shape.count > axes ? axes + 2 : axes, 0);
+    require_per_axis(&given->window, axes, 1);
+    require_per_axis(&given->stride, axes, 1);
+    require_per_axis(&given->dilation, axes, 1);
+    require_per_axis(&given->pad_before, axes, 0);
+    require_per_axis(&given->pad_after, axes, 0);
+    REQUIRE(given->out_channels >= 0 && given->groups >= 0 && parsed.init <= INIT_REALS);
+    REQUIRE(given->dtype <= ORIEL_I16 && given->layout <= ORIEL_CHANNELS_LAST);
+    REQUIRE(given->op <= ORIEL_POOL_SUM && given->boundary <= ORIEL_BOUNDARY_REFLECT);
+    REQUIRE(given->activation <= ORIEL_ACTIVATION_GELU);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    /* Each argument has an allocation of its own, so that a read past its end shows. */
+    char *argv[MOST_ARGUMENTS + 1] = {strdup("example")};
+    int argc = 1;
+    for (size_t start = 0; start < size && argc < MOST_ARGUMENTS; argc++) {
+        const uint8_t *space = memchr(data + start, ' ', size - start);
+        const size_t end = space ? (size_t)(space - data) : size;
+        argv[argc] = strndup((const char *)data + start, end - start);
+        start = end + 1;
+    }
+
+    for (int axes = 2; axes <= 3; axes++) {
+        parse(&(program){.spatial_axes = axes}, argc, argv);
+        parse(&(program){.spatial_axes = axes, .convolution = true}, argc, argv);
+    }
+    for (int i = 0; i < argc; i++)
+        free(argv[i]);
+    return 0;
+}

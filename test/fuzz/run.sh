@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Builds one libFuzzer target and runs it:
+#
+#     test/fuzz/run.sh BUILD descriptors|npy|options [libFuzzer's options, or inputs to replay]
+#
+# BUILD is a finished build with -DORIEL_PLATFORM=cpu -DORIEL_SANITIZE=ON, whose kernels are reused.
+# BUILD/fuzz keeps the corpus and any input that fails. ORIEL_FUZZ_PRINT=1 shows each problem.
+set -euo pipefail
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+build=$(realpath "${1:?the build folder}")
+target=${2:?descriptors, npy or options}
+shift 2
+
+case $target in
+descriptors) parts=("$root"/test/fuzz/decode.c "$root"/test/support/problem.c) ;;
+npy) parts=("$root"/example/common/{failure,host_tensor,npy,npy_header,text}.c) ;;
+*) parts=("$root"/example/common/{arguments,failure,options,problem,text}.c) ;;
+esac
+
+corpus=$build/fuzz/$target-corpus
+mkdir -p "$corpus"
+clang-22 -std=gnu11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+    -DORIEL_PLATFORM_CPU -I"$root"/{include,example,test} -o "$build/fuzz/$target" \
+    "$root/test/fuzz/fuzz_$target.c" "${parts[@]}" "$root"/{device,example/reference}/*.c \
+    "$build"/CMakeFiles/oriel.dir/device/instances/*.o
+
+# Each line of a .seeds file is an input, with printf's escapes.
+number=0
+while read -r seed; do
+    printf %b "$seed" >"$corpus/seed-$((++number))"
+done <"$root/test/fuzz/$target.seeds"
+
+[[ -f ${1-} ]] || set -- "$corpus" "$@"
+exec "$build/fuzz/$target" -max_len=256 -len_control=0 -timeout=30 -rss_limit_mb=4096 \
+    -artifact_prefix="$build/fuzz/$target-" "$@"

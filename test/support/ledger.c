@@ -1,0 +1,36 @@
+#include "ledger.h"
+
+#include "suite.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct ledger_entry *find_entry(const run_ledger *ledger, const char *name) {
+    for (int i = 0; i < ledger->count; i++)
+        if (strcmp(ledger->entries[i].name, name) == 0)
+            return &ledger->entries[i];
+    return NULL;
+}
+
+run_ledger ledger_create(int runs_each) {
+    run_ledger ledger = {.runs_each = runs_each};
+    int total = 0;
+    while (oriel_instance_name(total))
+        total++;
+    ledger.entries = allocate_filled((size_t)total * sizeof *ledger.entries, 0);
+    for (int number = 0; number < total; number++)
+        if (!find_entry(&ledger, oriel_instance_name(number)))
+            ledger.entries[ledger.count++].name = oriel_instance_name(number);
+    return ledger;
+}
+
+void ledger_destroy(const run_ledger *ledger) {
+    free(ledger->entries);
+}
+
+bool ledger_pay(run_ledger *ledger, const char *name) {
+    struct ledger_entry *entry = find_entry(ledger, name);
+    if (entry && ++entry->runs == ledger->runs_each)
+        *entry = ledger->entries[--ledger->count];
+    return entry != NULL;
+}

@@ -1,0 +1,166 @@
+/* Offsets are 64-bit in every instance. A small problem is stretched along one axis until each of
+ * its tensors spans gigabytes, in a mapping that has memory only where there are elements. An
+ * offset that wraps reads a zero, leaves an output unwritten, or faults. */
+#include "support/chance.h"
+#include "support/family.h"
+#include "support/ledger.h"
+#include "support/run.h"
+#include "support/suite.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    DRAWS = 1200, /* From each family. Most are not run, having no instance that is still owed. */
+    MOST_ELEMENTS = 4000,
+    ALIGNMENT = 64 /* Of a stretch, in elements, so that what was in whole packs stays so. */
+};
+
+/* The tensors of a problem, by their role. */
+typedef struct tensor_set {
+    ref_tensor of[BUFFER_WORKSPACE];
+} tensor_set;
+
+static tensor_set tensors_of(const test_problem *problem) {
+    const ref_problem full = problem_reference(problem);
+    return (tensor_set){{[BUFFER_INPUT] = full.input,
+                         [BUFFER_WEIGHT] = full.weight,
+                         [BUFFER_OUTPUT] = full.output,
+                         [BUFFER_INDICES] = full.indices}};
+}
+
+/* ---- Stretching ------------------------------------------------------------------------------ */
+
+/* Describes `tensor` with `reach` more elements from the first step along `axis` to the last. */
+static void stretch(oriel_tensor *described, ref_tensor tensor, int spatial_axes, int axis,
+                    int64_t reach) {
+    if (!tensor.dtype)
+        return;
+    if (tensor.lengths[axis] > 1)
+        tensor.strides[axis] += (reach / (tensor.lengths[axis] - 1) / ALIGNMENT + 1) * ALIGNMENT;
+    described->layout = ORIEL_STRIDED;
+    for (int i = 0; i < REF_FIRST_SPATIAL + spatial_axes; i++) {
+        const int from = i < REF_FIRST_SPATIAL ? i : i + REF_SPATIAL_AXES - spatial_axes;
+        described->lengths[i] = tensor.lengths[from];
+        described->strides[i] = tensor.strides[from];
+    }
+}
+
+static test_problem stretched(test_problem problem, int axis, int64_t reach) {
+    const tensor_set dense = tensors_of(&problem);
+    const bool is_conv = problem_is_conv(&problem);
+    oriel_tensor *const described[BUFFER_WORKSPACE] = {
+        [BUFFER_INPUT] = is_conv ? &problem.conv.input : &problem.pool.input,
+        [BUFFER_WEIGHT] = &problem.conv.weight,
+        [BUFFER_OUTPUT] = is_conv ? &problem.conv.output : &problem.pool.output,
+        [BUFFER_INDICES] = &problem.pool.indices};
+    for (int role = 0; role < BUFFER_WORKSPACE; role++)
+        stretch(described[role], dense.of[role], problem_spatial_axes(&problem), axis, reach);
+    return problem;
+}
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+static void copy_elements(char *to, const ref_tensor *to_form, const char *from,
+                          const ref_tensor *from_form) {
+    const size_t size = oriel_dtype_size(to_form->dtype);
+    int64_t at[REF_RANK] = {0};
+    do
+        memcpy(to + ((size_t)ref_offset(to_form, at) * size),
+               from + ((size_t)ref_offset(from_form, at) * size), size);
+    while (ref_advance(to_form, at));
+}
+
+static void *map_sparsely(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    ck_assert_msg(memory != MAP_FAILED, "cannot reserve %zu bytes of address space", bytes);
+    madvise(memory, bytes, MADV_NOHUGEPAGE); /* Or each element would take 2 MB. */
+    return memory;
+}
+
+/* Moves the trial's buffers into sparse ones, runs there, and moves the results back. */
+static void check_stretched(const test_trial *trial, const test_problem *problem,
+                            const char *instance) {
+    const tensor_set dense = tensors_of(&trial->problem), sparse = tensors_of(problem);
+    oriel_plan *plan = problem_plan(problem, instance);
+    const test_run run = run_prepare(trial, plan, (run_options){0});
+    void *mapped[BUFFER_WORKSPACE] = {0};
+    for (int role = 0; role < BUFFER_WORKSPACE; role++) {
+        if (!sparse.of[role].dtype)
+            continue;
+        mapped[role] = map_sparsely(span_bytes(&sparse.of[role]));
+        copy_elements(mapped[role], &sparse.of[role], run.memory[role].data, &dense.of[role]);
+    }
+
+    oriel_buffers buffers = run.buffers;
+    buffers.input = mapped[BUFFER_INPUT];
+    buffers.weight = mapped[BUFFER_WEIGHT];
+    buffers.output = mapped[BUFFER_OUTPUT];
+    buffers.indices = mapped[BUFFER_INDICES];
+    expect_ok(oriel_run(plan, &buffers, NULL));
+
+    for (int role = 0; role < BUFFER_WORKSPACE; role++) {
+        if (!mapped[role])
+            continue;
+        copy_elements(run.memory[role].data, &dense.of[role], mapped[role], &sparse.of[role]);
+        munmap(mapped[role], span_bytes(&sparse.of[role]));
+    }
+    run_check(&run);
+    run_destroy(&run);
+    oriel_plan_destroy(plan);
+}
+
+/* ---- Choosing problems ----------------------------------------------------------------------- */
+
+static bool is_worth_stretching(const test_problem *problem, int axis) {
+    const ref_problem full = problem_reference(problem);
+    return full.input.lengths[axis] > 1 && full.output.lengths[axis] > 1 &&
+           ref_count(&full.input) <= MOST_ELEMENTS && ref_count(&full.output) <= MOST_ELEMENTS;
+}
+
+/* Runs each instance that supports the stretched problem and is still owed a run. */
+static void run_owed(run_ledger *ledger, const test_problem *problem, int axis,
+                     ref_random *random) {
+    const int64_t reach = INT64_C(1) << PICK(random, 32, 32, 35);
+    const test_problem sparse = stretched(*problem, axis, reach);
+    oriel_plan *plan = problem_plan(&sparse, NULL);
+    test_trial trial = {0};
+    const char *name = NULL;
+    for (int number = 0; (name = oriel_plan_candidate(plan, number)) != NULL; number++) {
+        if (!ledger_pay(ledger, name))
+            continue;
+        if (!trial.expected)
+            trial = trial_random(problem, ref_random_bits(random));
+        check_stretched(&trial, &sparse, name);
+    }
+    trial_destroy(&trial);
+    oriel_plan_destroy(plan);
+}
+
+static void check_axis(int axis) {
+    ref_random random = {test_seed() * REF_RANK + (uint64_t)axis};
+    run_ledger ledger = ledger_create(1);
+    const int instances = ledger.count;
+    for (int round = test_rounds(DRAWS); round > 0; round--) {
+        for (int i = 0; i < FAMILY_COUNT; i++) {
+            const test_problem problem = draw_problem(&FAMILIES[i], &random);
+            if (is_worth_stretching(&problem, axis))
+                run_owed(&ledger, &problem, axis, &random);
+        }
+    }
+    /* The others refuse such a view, or were never drawn. */
+    printf("%c: %d of %d instances\n", "NCDHW"[axis], instances - ledger.count, instances);
+    ck_assert_int_gt(instances - ledger.count, instances / 4);
+    ledger_destroy(&ledger);
+}
+
+START_TEST(steps_along_any_axis_may_pass_two_to_the_32_elements) {
+    for (int axis = 0; axis < REF_RANK; axis++)
+        check_axis(axis);
+}
+
+int main(void) {
+    return RUN_TESTS("strides", steps_along_any_axis_may_pass_two_to_the_32_elements);
+}

@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# The stage that uses Oriel from outside, as another project would.
+: "${work:?}" "${jobs:?}"
+
+# It installs the test stage's build, and makes that first if it is missing.
+stage_consumers() {
+    local folder=$work/consumers
+    local prefix=$folder/prefix
+    [[ -d $work/cpu ]] || configure cpu -DORIEL_PLATFORM=cpu -DORIEL_BUILD_TESTS=OFF
+    cmake --build "$work/cpu" --parallel "$jobs"
+    rm -rf "$folder"
+    CMAKE_BUILD_PARALLEL_LEVEL=$jobs test/consumers/packages.sh "$work/cpu" "$folder"
+
+    local check=(test/consumers/headers.sh "$prefix/include" "$folder/headers")
+    "${check[@]}" run c++ -x c++ -O2 -Wall -Wextra -Werror
+    "${check[@]}" build nvcc -x cu -arch=sm_90 -Xcompiler=-Wall,-Wextra,-Werror -Werror=all-warnings
+    "${check[@]}" build hipcc --offload-arch=gfx90a -Wall -Wextra -Werror
+
+    echo "The examples build alone with hipcc"
+    cmake -S "$prefix/share/oriel/example" -B "$folder/hipcc" -G Ninja --log-level=WARNING \
+        -DCMAKE_CXX_COMPILER=hipcc -DCMAKE_PREFIX_PATH="$prefix"
+    cmake --build "$folder/hipcc" --parallel "$jobs" --target pool3d_fwd own_window
+}

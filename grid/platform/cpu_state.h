@@ -20,8 +20,10 @@ typedef struct oriel_cpu_thread_state {
 } oriel_cpu_thread_state;
 
 /* Weak, so that all the files of a program or a library share one of each. */
+/* NOLINTBEGIN(misc-definitions-in-headers) */
 __attribute__((weak)) __thread oriel_cpu_thread_state oriel_cpu_thread;
 __attribute__((weak)) size_t oriel_cpu_allocated_bytes;
+/* NOLINTEND(misc-definitions-in-headers) */
 
 static inline long oriel_cpu_number(const char *variable, long usual) {
     const char *text = getenv(variable);

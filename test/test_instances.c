@@ -46,9 +46,7 @@ static void run_owed_candidates(run_ledger *ledger, const problem_family *family
     oriel_plan *plan = problem_plan(&problem, NULL);
     test_trial trial = {0};
     const char *name = NULL;
-    for (int number = 0; (name = oriel_plan_candidate(plan, number)) != NULL; number++) {
-        if (!ledger_pay(ledger, name))
-            continue;
+    for (int next = 0; (name = ledger_pay_next(ledger, plan, &next)) != NULL;) {
         if (!trial.expected)
             trial = trial_random(&problem, ref_random_bits(random));
         check_instance(&trial, name, (run_options){0});

@@ -28,6 +28,10 @@ DTYPES = {
 }
 STEEPEST_ACTIVATION = 1.13  # GELU's
 
+# After the problems that were asked for, the draws go on to this many times the number, and only
+# those that reach a new instance are run.
+SEARCH = 8
+
 
 @dataclass
 class Expected:
@@ -128,7 +132,9 @@ def expect_sum(problem: Problem, operands: list[Any]) -> Expected:
     roundoff = 2.0**-52 if problem.dtype == "f64" else 2.0**-24  # For f64, PyTorch's counts too.
     error = STEEPEST_ACTIVATION * roundings * roundoff * magnitude
     stored = torch.finfo(DTYPES[problem.dtype])
-    return Expected(output, error + stored.eps / 2 * (output.abs() + error + stored.tiny))
+    tolerance = error + stored.eps / 2 * (output.abs() + error + stored.tiny)
+    rounded = output.to(DTYPES[problem.dtype])
+    return Expected(torch.where(rounded.isinf(), rounded, output), tolerance)
 
 
 def expect(problem: Problem, operands: list[Any]) -> Expected:
@@ -173,11 +179,15 @@ def main() -> int:
     runs: Counter[str] = Counter()
     problems = faults = 0
     started = time.monotonic()
-    while problems < arguments.count and time.monotonic() - started < arguments.seconds:
-        seed = arguments.seed + problems
+    for number in range(arguments.count * SEARCH):
+        seed = arguments.seed + number
         random = Random(seed)
-        torch.default_generator.manual_seed(seed)
         problem = draw_problem(random)
+        if time.monotonic() - started > arguments.seconds:
+            break
+        if number >= arguments.count and all(name in runs for name in runner.candidates(problem)):
+            continue
+        torch.default_generator.manual_seed(seed)
         operands = draw_operands(random, problem)
         want = expect(problem, operands)
         for result in runner.results(problem, *map(to_numpy, operands)):

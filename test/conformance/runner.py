@@ -89,6 +89,11 @@ class Runner:
         self.library = oriel.load(path)
         self.instances = set(names(self.library.oriel_instance_name))
 
+    def candidates(self, problem: Problem) -> list[str]:
+        with ExitStack() as stack:
+            plan = self._plan(stack, describe(problem), None)
+            return names(self.library.oriel_plan_candidate, plan)
+
     def results(
         self, problem: Problem, x: Any, weight: Any = None, bias: Any = None
     ) -> Iterator[Result]:
@@ -101,8 +106,7 @@ class Runner:
                 weight=self._upload(stack, weight),
                 bias=self._upload(stack, bias),
             )
-            usual = self._plan(stack, desc, None)
-            info = self.library.oriel_plan_get_info(usual).contents
+            info = self.library.oriel_plan_get_info(self._plan(stack, desc, None)).contents
             shape = info.output.lengths[: x.ndim]
             if problem.channels_last:
                 shape.append(shape.pop(1))
@@ -115,7 +119,7 @@ class Runner:
                 return np.moveaxis(array, channel_axis, 1)
 
             index_type = np.int32 if problem.index_dtype == "i32" else np.int64
-            for name in names(self.library.oriel_plan_candidate, usual):
+            for name in self.candidates(problem):
                 self._run(stack, self._plan(stack, desc, name), buffers)
                 indices = download(buffers.indices, index_type) if problem.index_dtype else None
                 yield Result(name, download(buffers.output, x.dtype), indices)

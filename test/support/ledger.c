@@ -28,9 +28,15 @@ void ledger_destroy(const run_ledger *ledger) {
     free(ledger->entries);
 }
 
-bool ledger_pay(run_ledger *ledger, const char *name) {
-    struct ledger_entry *entry = find_entry(ledger, name);
-    if (entry && ++entry->runs == ledger->runs_each)
-        *entry = ledger->entries[--ledger->count];
-    return entry != NULL;
+const char *ledger_pay_next(run_ledger *ledger, const oriel_plan *plan, int *next) {
+    const char *name = NULL;
+    while ((name = oriel_plan_candidate(plan, (*next)++)) != NULL) {
+        struct ledger_entry *entry = find_entry(ledger, name);
+        if (!entry)
+            continue;
+        if (++entry->runs == ledger->runs_each)
+            *entry = ledger->entries[--ledger->count];
+        break;
+    }
+    return name;
 }

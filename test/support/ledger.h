@@ -2,7 +2,7 @@
 #ifndef ORIEL_TEST_LEDGER_H
 #define ORIEL_TEST_LEDGER_H
 
-#include <stdbool.h>
+#include <oriel/oriel.h>
 
 typedef struct run_ledger {
     struct ledger_entry {
@@ -17,7 +17,8 @@ typedef struct run_ledger {
 run_ledger ledger_create(int runs_each);
 void ledger_destroy(const run_ledger *ledger);
 
-/* Whether the instance was owed a run. If so, it is now owed one less. */
-bool ledger_pay(run_ledger *ledger, const char *name);
+/* The first of the plan's candidates from number `*next` on that was owed a run, or NULL. It is now
+ * owed one less, and `*next` is past it. */
+const char *ledger_pay_next(run_ledger *ledger, const oriel_plan *plan, int *next);
 
 #endif

@@ -7,6 +7,13 @@ stage_test() {
     rm -rf "$work/cpu"
     ORIEL_BUILD_DIR=$work/cpu cmake/quickstart.sh test -DORIEL_PLATFORM=cpu -DORIEL_WERROR=ON
     ORIEL_BUILD_DIR=$work/cpu cmake/quickstart.sh run
+    require_passed conformance_onnx
+}
+
+# ctest counts a skip as a success, and a test skips itself when its data is missing.
+require_passed() {
+    ctest --test-dir "$work/cpu" --tests-regex "^$1\$" | grep "$1 .* Passed" ||
+        { echo "$1 was skipped, or failed. The install stage provides its data." >&2 && false; }
 }
 
 # The test stage has run the threads in forward order; each pass here takes another.
@@ -21,4 +28,19 @@ run_sanitized() {
     echo "Waves of $1, threads in $2 order"
     ORIEL_CPU_WAVE_SIZE=$1 ORIEL_CPU_THREAD_ORDER=$2 UBSAN_OPTIONS=print_stacktrace=1 \
         ctest --test-dir "$work/sanitize" --parallel "$jobs" --output-on-failure --no-tests=error
+}
+
+# Short runs from a fixed seed, on the kernels that the sanitize stage compiled.
+stage_fuzz() {
+    rm -rf "$work/sanitize/fuzz"
+    ORIEL_FUZZ_PLAN_ONLY=1 fuzz descriptors 100000
+    rm -r "$work/sanitize/fuzz" # That corpus would take minutes to run.
+    fuzz descriptors 3000
+    fuzz npy 100000
+    fuzz options 50000
+}
+
+fuzz() {
+    test/fuzz/run.sh "$work/sanitize" "$1" -runs="$2" -seed=1 -verbosity=0 -print_funcs=0 \
+        -print_final_stats=1
 }

@@ -138,7 +138,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         problem_print(&test.problem);
     ask_every_instance(plan, true);
     ask_every_instance(plan, false);
-    if (is_quick(plan))
+    if (is_quick(plan) && !getenv("ORIEL_FUZZ_PLAN_ONLY"))
         run_every_instance(&test, plan);
     oriel_plan_destroy(plan);
     return 0;

@@ -1,11 +1,18 @@
 /* Any command line is refused with a reason, or gives values that are in range. The bytes are its
- * arguments, split at spaces, and each of the four kinds of program reads them. */
+ * arguments, split at spaces, and each kind of program reads them. */
 #include "common/options.h"
 #include "fuzz.h"
 
 #include <string.h>
 
 enum { MOST_ARGUMENTS = 32 };
+
+static const program PROGRAMS[] = {{.spatial_axes = 3},
+                                   {.spatial_axes = 2},
+                                   {.spatial_axes = 3, .convolution = true},
+                                   {.spatial_axes = 2, .convolution = true},
+                                   {.spatial_axes = 3, .in_slabs = true},
+                                   {.spatial_axes = 3, .convolution = true, .in_slabs = true}};
 
 static void require_per_axis(const numbers *list, int axes, int64_t least) {
     REQUIRE(list->count == 0 || list->count == axes);
@@ -31,7 +38,7 @@ static void parse(const program *self, int argc, char *const argv[]) {
     REQUIRE(given->out_channels >= 0 && given->groups >= 0 && parsed.init <= INIT_REALS);
     REQUIRE(given->dtype <= ORIEL_I16 && given->layout <= ORIEL_CHANNELS_LAST);
     REQUIRE(given->op <= ORIEL_POOL_SUM && given->boundary <= ORIEL_BOUNDARY_REFLECT);
-    REQUIRE(given->activation <= ORIEL_ACTIVATION_GELU);
+    REQUIRE(given->activation <= ORIEL_ACTIVATION_GELU && parsed.memory_bytes >= 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -45,10 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         start = end + 1;
     }
 
-    for (int axes = 2; axes <= 3; axes++) {
-        parse(&(program){.spatial_axes = axes}, argc, argv);
-        parse(&(program){.spatial_axes = axes, .convolution = true}, argc, argv);
-    }
+    for (size_t i = 0; i < sizeof PROGRAMS / sizeof *PROGRAMS; i++)
+        parse(&PROGRAMS[i], argc, argv);
     for (int i = 0; i < argc; i++)
         free(argv[i]);
     return 0;

@@ -4,7 +4,8 @@
 #     test/fuzz/run.sh BUILD descriptors|npy|options [libFuzzer's options, or inputs to replay]
 #
 # BUILD is a finished build with -DORIEL_PLATFORM=cpu -DORIEL_SANITIZE=ON, whose kernels are reused.
-# BUILD/fuzz keeps the corpus and any input that fails. ORIEL_FUZZ_PRINT=1 shows each problem.
+# BUILD/fuzz keeps the corpus and any input that fails. For descriptors, ORIEL_FUZZ_PRINT=1 shows
+# each problem, and ORIEL_FUZZ_PLAN_ONLY=1 runs no kernel, which tries far more of them.
 set -euo pipefail
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 build=$(realpath "${1:?the build folder}")
@@ -27,7 +28,8 @@ clang-22 -std=gnu11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-rec
 # Each line of a .seeds file is an input, with printf's escapes.
 number=0
 while read -r seed; do
-    printf %b "$seed" >"$corpus/seed-$((++number))"
+    number=$((number + 1))
+    printf %b "$seed" >"$corpus/seed-$number"
 done <"$root/test/fuzz/$target.seeds"
 
 [[ -f ${1-} ]] || set -- "$corpus" "$@"

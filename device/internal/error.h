@@ -14,7 +14,9 @@ __attribute__((format(printf, 2, 3))) oriel_status oriel_fail(oriel_status statu
 
 /* Passes on the outcome of a check in the device headers. */
 static inline oriel_status oriel_report(oriel_status status, const oriel_reason *why) {
-    return status == ORIEL_OK ? status : oriel_fail(status, "%s", why->text);
+    if (status != ORIEL_OK)
+        oriel_fail(status, "%s", why->text);
+    return status;
 }
 
 /* Turns the GPU runtime's error code into a status, and a message if it is not 0. `what` names the

@@ -12,15 +12,17 @@ typedef struct oriel_reason {
     char text[320];
 } oriel_reason;
 
-/* Writes the sentence and hands `status` back, so that a check is one `return`. */
-__attribute__((format(printf, 3, 4))) static inline oriel_status
-oriel_explain(oriel_reason *why, oriel_status status, const char *format, ...) {
+__attribute__((format(printf, 2, 3))) static inline void
+oriel_write_reason(oriel_reason *why, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(why->text, sizeof why->text, format, arguments);
     va_end(arguments);
-    return status;
 }
+
+/* Writes the sentence and hands `status` back, so that a check is one `return`. It is a macro
+ * because the static analyser cannot follow a value through a variadic function. */
+#define oriel_explain(why, status, ...) (oriel_write_reason(why, __VA_ARGS__), (status))
 
 /* Returns from the calling function unless `call` gives ORIEL_OK. */
 #define ORIEL_TRY(call)                                                                            \

@@ -104,25 +104,32 @@ START_TEST(a_full_disk_leaves_the_old_output_and_no_draft) {
     expect_files("x.npy y.npy\n");
 }
 
-/* Padding makes an output of gigabytes. The signal comes once some of it is in the draft. */
-#define SIGNAL_MID_RUN(name)                                                                       \
-    "large_volume pool --input x.npy --output y.npy --window 1 --pad 0,1000,1000 --memory 64M & "  \
-    "until [ -s .oriel-draft-* ] || ! kill -0 $!; do sleep 0.01; done; kill -" name " $!; wait $!"
+/* The input is a sparse file of 200,000 slabs. The signal comes once the draft holds some. */
+static void signal_in_mid_run(int number) {
+    enter_scratch_folder();
+    save_floats("x.npy", "200000,1,2,16,16", FLOATS(0));
+    char command[256];
+    snprintf(command, sizeof command,
+             "truncate -s 400M x.npy; large_volume pool --input x.npy --output y.npy & "
+             "until [ -s .oriel-draft-* ] || ! kill -0 $!; do sleep 0.01; done; "
+             "kill -%d $!; wait $!",
+             number);
+    expect_exit(128 + number, command);
+}
 
 START_TEST(an_interrupted_run_leaves_no_file) {
-    enter_with_a_deep_volume();
-    expect_exit(128 + SIGTERM, SIGNAL_MID_RUN("TERM"));
+    signal_in_mid_run(SIGTERM);
     expect_files("x.npy\n");
 }
 
 START_TEST(a_killed_run_leaves_only_a_hidden_draft_that_does_not_load) {
-    enter_with_a_deep_volume();
-    expect_exit(128 + SIGKILL, SIGNAL_MID_RUN("KILL"));
+    signal_in_mid_run(SIGKILL);
     expect_refusal("test ! -e y.npy && pool3d_fwd --input .oriel-draft-*", "not a .npy file");
 }
 
-START_TEST(progress_shows_only_on_a_terminal) {
 #define SLABS "large_volume pool --input x.npy --output y.npy --memory 8K"
+
+START_TEST(progress_shows_only_on_a_terminal) {
     enter_with_a_deep_volume();
     ck_assert_str_eq(expect_exit(EXIT_DONE, SLABS)->err, "");
     expect_text(expect_exit(EXIT_DONE, "script -qec '" SLABS "' /dev/null </dev/null")->out,

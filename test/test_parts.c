@@ -1,6 +1,7 @@
 /* A part of a problem gives its box of the whole result. The reference computes both sides, so
  * that every small geometry can be tried; the tests of large_volume run parts on the device. */
 #include "support/problem.h"
+#include "support/refusal.h"
 #include "support/suite.h"
 
 #include <inttypes.h>
@@ -146,39 +147,29 @@ START_TEST(a_zeroed_box_is_the_whole_output) {
                 &(oriel_part){.input.lengths = {8, 6}, .output.lengths = {4, 3}});
 }
 
-static void expect_refused(oriel_status got, oriel_status want, const char *reason) {
-    ck_assert_int_eq(got, want);
-    ck_assert_msg(strstr(oriel_last_error(), reason), "%s", oriel_last_error());
+static void expect_box_refused(oriel_box wanted, refusal want) {
+    oriel_part part;
+    expect_refused(oriel_pool_part(&IMAGE, &wanted, &part), want);
 }
 
 START_TEST(a_bad_box_is_refused_by_name) {
-    static const struct {
-        oriel_box box;
-        oriel_status status;
-        const char *reason;
-    } cases[] = {
-        {{.start = {-1}}, ORIEL_INVALID, "wanted.start[0] is -1"},
-        {{.start = {0, 3}}, ORIEL_INVALID, "wanted.start[1] is 3"},
-        {{.start = {0, 0, 1}}, ORIEL_INVALID, "wanted.start[2] is 1"},
-        {{.lengths = {-1}}, ORIEL_INVALID, "wanted.lengths[0] is -1"},
-        {{.start = {1}, .lengths = {4}}, ORIEL_INVALID, "the output's length is 4"},
-        {{.start = {1}, .lengths = {INT64_MAX}}, ORIEL_INVALID, "the output's length is 4"},
-        {{.reserved = {1}}, ORIEL_UNSUPPORTED, "wanted.reserved[0] is 1"},
-    };
-    oriel_part part;
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        expect_refused(oriel_pool_part(&IMAGE, &cases[i].box, &part), cases[i].status,
-                       cases[i].reason);
+    expect_box_refused((oriel_box){.start = {-1}}, INVALID("wanted.start[0] is -1"));
+    expect_box_refused((oriel_box){.start = {0, 3}}, INVALID("wanted.start[1] is 3"));
+    expect_box_refused((oriel_box){.start = {0, 0, 1}}, INVALID("wanted.start[2] is 1"));
+    expect_box_refused((oriel_box){.lengths = {-1}}, INVALID("wanted.lengths[0] is -1"));
+    expect_box_refused((oriel_box){.start = {1}, .lengths = {4}}, INVALID("length is 4"));
+    expect_box_refused((oriel_box){.start = {1}, .lengths = {INT64_MAX}}, INVALID("length is 4"));
+    expect_box_refused((oriel_box){.reserved = {1}}, UNSUPPORTED("wanted.reserved[0] is 1"));
 }
 
 START_TEST(a_null_argument_is_refused_by_name) {
     const oriel_box all = {0};
     oriel_part part;
-    expect_refused(oriel_pool_part(NULL, &all, &part), ORIEL_INVALID, "desc is NULL");
-    expect_refused(oriel_conv_part(NULL, &all, &part), ORIEL_INVALID, "desc is NULL");
-    expect_refused(oriel_pool_part(&IMAGE, NULL, &part), ORIEL_INVALID, "wanted is NULL");
-    expect_refused(oriel_pool_part(&IMAGE, &all, NULL), ORIEL_INVALID, "part is NULL");
-    expect_refused(oriel_host_malloc(NULL, 1), ORIEL_INVALID, "pointer is NULL");
+    expect_refused(oriel_pool_part(NULL, &all, &part), INVALID("desc is NULL"));
+    expect_refused(oriel_conv_part(NULL, &all, &part), INVALID("desc is NULL"));
+    expect_refused(oriel_pool_part(&IMAGE, NULL, &part), INVALID("wanted is NULL"));
+    expect_refused(oriel_pool_part(&IMAGE, &all, NULL), INVALID("part is NULL"));
+    expect_refused(oriel_host_malloc(NULL, 1), INVALID("pointer is NULL"));
 }
 
 START_TEST(no_pinned_bytes_give_null) {

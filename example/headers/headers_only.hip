@@ -2,7 +2,7 @@
 //
 //     hipcc -I PREFIX/include headers_only.hip
 //     nvcc -x cu -I PREFIX/include headers_only.hip
-//     c++ -x c++ -fno-strict-aliasing -I PREFIX/include headers_only.hip     (the emulator)
+//     c++ -x c++ -I PREFIX/include headers_only.hip     (the emulator)
 #include <oriel/device/device_pool3d_fwd.h>
 
 #include "support.h"

@@ -25,6 +25,15 @@ stage_amd_current() {
     compile_kernels gfx1100 32
 }
 
+# Every architecture that the manual lists.
+stage_architectures() {
+    local target
+    for target in gfx90a gfx942 gfx950; do compile_kernels $target 64; done
+    for target in gfx1030 gfx1100 gfx1201; do compile_kernels $target 32; done
+    configure architectures -DORIEL_PLATFORM=nvidia -DCMAKE_CUDA_ARCHITECTURES='75;80;90;120'
+    cmake --build "$work/architectures" --parallel "$jobs" --target oriel
+}
+
 # Debian's hipcc predates these chips, so a new clang compiles the device code with its headers.
 compile_kernels() {
     local target=$1 wave_size=$2

@@ -13,7 +13,7 @@ namespace internal {
 struct DotTile {
     static constexpr int side = 6;  // of the square
     static constexpr int taps = 10; // in a strip
-    static constexpr int threads = 192;
+    static constexpr int threads = 192, resident_blocks = 2;
     static constexpr int team = 4; // the threads that add up one output's sums at the end
 };
 
@@ -23,43 +23,52 @@ struct DotParams {
     Partials<typename Operands::Value> partials;
     Numbering squares;
     Divider row_strips, column_strips;
-    int strips; // in the whole window
+    int full_strips; // in a column; each tap left over is a strip of its own
+    int strips;      // in the whole window
 };
 
-template <class Tile, class T, class Epilogue>
-ORIEL_DEVICE void add_strip(const Convolution<T, Epilogue> &op, const Place &square, const Place &tap,
-                            Real<T> (&sums)[Tile::side][Tile::side]) {
+template <int TAPS, class Tile, class T, class Epilogue>
+ORIEL_DEVICE void add_strip(const Convolution<T, Epilogue> &op, const Place &square,
+                            const Place &tap, Real<T> (&sums)[Tile::side][Tile::side]) {
     Place source = {square.sample, op.input_channel(square.channel), {}};
     ORIEL_UNROLL
     for (int a = 0; a < ORIEL_AXES; a++)
         source.at[a] = op.axis[a].start(square.at[a]) + tap.at[a] * op.axis[a].dilation;
     if (!is_within(source.at[ORIEL_D], op.axis[ORIEL_D].in))
         return;
-    const int taps = op.axis[ORIEL_H].window - tap.at[ORIEL_H];
-    const T *input = op.input.at(source), *weight = op.weight.at(tap);
-
-    Pack<T, 1> w[Tile::taps] = {};
+    constexpr int rows = Tile::side + TAPS - 1;
+    const Place row_start = {
+        source.sample, source.channel, {source.at[ORIEL_D], source.at[ORIEL_H], 0}};
+    const T *input = op.input.at(row_start) + source.at[ORIEL_W], *weight = op.weight.at(tap);
+    uint32_t columns = 0;
     ORIEL_UNROLL
-    for (int t = 0; t < Tile::taps; t++, weight += op.weight.strides.axis[ORIEL_H])
-        load_if(Global(), t < taps, w[t], weight);
+    for (int c = 0; c < Tile::side; c++)
+        columns |= uint32_t(is_within(source.at[ORIEL_W] + c, op.axis[ORIEL_W].in)) << c;
 
+    Pack<T, 1> w[TAPS], x[rows][Tile::side] = {};
     ORIEL_UNROLL
-    for (int r = 0; r < Tile::side + Tile::taps - 1; r++, input += op.input.strides.axis[ORIEL_H]) {
-        const bool has_row = is_within(source.at[ORIEL_H] + r, op.axis[ORIEL_H].in);
+    for (int t = 0; t < TAPS; t++, weight += op.weight.strides.axis[ORIEL_H])
+        w[t] = load<1>(Global(), weight);
+    ORIEL_UNROLL
+    for (int r = 0; r < rows; r++, input += op.input.strides.axis[ORIEL_H]) {
+        const uint32_t wanted =
+            is_within(source.at[ORIEL_H] + r, op.axis[ORIEL_H].in) ? columns : 0;
         ORIEL_UNROLL
-        for (int c = 0; c < Tile::side; c++) {
-            Pack<T, 1> x = {};
-            load_if(Global(), has_row && is_within(source.at[ORIEL_W] + c, op.axis[ORIEL_W].in), x, input + c);
-            ORIEL_UNROLL
-            for (int t = 0; t < Tile::taps; t++)
-                if (t <= r && r - t < Tile::side && t < taps) // zero times a NaN would let it in
-                    sums[r - t][c] += x[0] * w[t][0];
-        }
+        for (int c = 0; c < Tile::side; c++)
+            load_if(Global(), wanted & 1U << c, x[r][c], input + c);
+    }
+    ORIEL_UNROLL
+    for (int t = 0; t < TAPS; t++) {
+        ORIEL_UNROLL
+        for (int i = 0; i < Tile::side * Tile::side; i++)
+            sums[i / Tile::side][i % Tile::side] +=
+                x[i / Tile::side + t][i % Tile::side][0] * w[t][0];
     }
 }
 
 template <class Tile, class T, class Epilogue>
-__global__ void __launch_bounds__(Tile::threads) conv_dot(const DotParams<Convolution<T, Epilogue>> p) {
+__global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
+    conv_dot(const DotParams<Convolution<T, Epilogue>> p) {
     constexpr int outputs = Tile::side * Tile::side, pitch = Tile::threads + Tile::team;
     static_assert(outputs * Tile::team <= Tile::threads, "each output needs a team");
     int block = block_in_grid();
@@ -72,8 +81,12 @@ __global__ void __launch_bounds__(Tile::threads) conv_dot(const DotParams<Convol
          strip += p.partials.splits.value() * Tile::threads) {
         Place tap = {place.channel, 0, {strip, 0, 0}};
         tap.at[ORIEL_W] = p.row_strips.take_digit(tap.at[ORIEL_D]);
-        tap.at[ORIEL_H] = p.column_strips.take_digit(tap.at[ORIEL_D]) * Tile::taps;
-        add_strip<Tile>(p.op, place, tap, sums);
+        const int down = p.column_strips.take_digit(tap.at[ORIEL_D]);
+        tap.at[ORIEL_H] = down + least(down, p.full_strips) * (Tile::taps - 1);
+        if (down < p.full_strips)
+            add_strip<Tile::taps, Tile>(p.op, place, tap, sums);
+        else
+            add_strip<1, Tile>(p.op, place, tap, sums);
     }
 
     Real<T> *all = shared_memory<Real<T>>();

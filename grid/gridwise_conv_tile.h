@@ -15,14 +15,14 @@ namespace internal {
 struct ConvTile {
     static constexpr int columns = 8;
     static constexpr int slots = 7; // odd, so that threads a slot's rows apart use different banks
-    static constexpr int widest = 12; // the taps of one row that a thread takes in one go
+    static constexpr int widest = 11; // the taps of one row that a thread takes in one go
     static constexpr int threads = 256, resident_blocks = 2; // at most
 };
 
 template <class Tile, class Operands>
 struct ConvTileParams {
     Operands op; // where the window is split, with the strides of the partial sums for the output's
-Partials<typename Operands::Value> partials;
+    Partials<typename Operands::Value> partials;
     Numbering tiles;
     TileAxis tiling[ORIEL_AXES];
     int bands;
@@ -31,8 +31,9 @@ Partials<typename Operands::Value> partials;
 
     bool flat;     // slots are rows
     int row_slots; // the rows that a thread owns
+    int used_slots;
     uint32_t slot_bits[Tile::slots]; // the bit of `feeds` that stands for each slot
-    int slot_weights[Tile::slots]; // how far before the first slot's weights each one's lie
+    int slot_weights[Tile::slots];   // how far before the first slot's weights each one's lie
 
     // A stride along W is dealt out into that many dense lanes, for inputs and weights alike.
     Divider lanes, band_columns, band_rows;
@@ -58,7 +59,8 @@ struct ConvTileBlock {
     ORIEL_DEVICE void choose_band(int number) {
         ORIEL_UNROLL
         for (int a = ORIEL_AXES - 1; a >= 0; a--)
-            extent[a] = extent_of(p.op.axis[a], p.tiling[a], tile.at[a], p.tiling[a].bands.take_digit(number));
+            extent[a] = extent_of(p.op.axis[a], p.tiling[a], tile.at[a],
+                                  p.tiling[a].bands.take_digit(number));
     }
 
     // A thread takes one place in the band's planes of weights, and goes through their depth.
@@ -70,14 +72,20 @@ struct ConvTileBlock {
         ORIEL_NO_UNROLL
         for (int i = thread_in_block(); i < places; i += block_threads()) {
             int h = i, w = p.band_columns.take_digit(h);
-            const int planes = h < extent[ORIEL_H].taps && w < extent[ORIEL_W].taps ? extent[ORIEL_D].taps : 0;
-            const T *from = p.op.weight.at(Place{tile.channel, 0,
-                {extent[ORIEL_D].first_tap, extent[ORIEL_H].first_tap + h, extent[ORIEL_W].first_tap + w}});
+            const int planes =
+                h < extent[ORIEL_H].taps && w < extent[ORIEL_W].taps ? extent[ORIEL_D].taps : 0;
+            const T *from =
+                p.op.weight.at(Place{tile.channel,
+                                     0,
+                                     {extent[ORIEL_D].first_tap, extent[ORIEL_H].first_tap + h,
+                                      extent[ORIEL_W].first_tap + w}});
             const int lane = p.lanes.take_digit(w);
-            Number *to = shared_at<Number>(p.weights) + h * p.weight_pitch + lane * p.weight_lane_pitch + w;
+            Number *to =
+                shared_at<Number>(p.weights) + h * p.weight_pitch + lane * p.weight_lane_pitch + w;
             ORIEL_NO_UNROLL
             for (int d = 0; d < planes; d += batch)
-                Share::template copy<1, batch>(to + d * plane_pitch, plane_pitch, from + d * plane_stride, plane_stride, planes - d);
+                Share::template copy<1, batch>(to + d * plane_pitch, plane_pitch,
+                                               from + d * plane_stride, plane_stride, planes - d);
         }
     }
 
@@ -86,41 +94,52 @@ struct ConvTileBlock {
         const Axis &axis = p.op.axis[ORIEL_D];
         if (plane >= extent[ORIEL_D].inputs)
             return -1;
-        return source_of(extent[ORIEL_D].first_input + plane * axis.dilation, axis.in, p.op.boundary);
+        return source_of(extent[ORIEL_D].first_input + plane * axis.dilation, axis.in,
+                         p.op.boundary);
     }
 
-    ORIEL_DEVICE Number *buffer(int plane) const { return shared_at<Number>(plane & 1 ? p.second_plane : 0); }
+    ORIEL_DEVICE Number *buffer(int plane) const {
+        return shared_at<Number>(plane & 1 ? p.second_plane : 0);
+    }
 
     // The column that this thread stages, at row 0 of plane 0, and its place in a buffer.
     ORIEL_DEVICE const T *staged_column(int &place) const {
         const Axis &axis = p.op.axis[ORIEL_W];
         place = p.input_spread.my_column();
-        const int at = extent[ORIEL_W].first_input + least(place, extent[ORIEL_W].inputs - 1) * axis.dilation;
+        const int at =
+            extent[ORIEL_W].first_input + least(place, extent[ORIEL_W].inputs - 1) * axis.dilation;
         const int w = source_of(at, axis.in, p.op.boundary), lane = p.lanes.take_digit(place);
         place += lane * p.lane_pitch;
-        return w < 0 ? nullptr : p.op.input.at(Place{tile.sample, p.op.input_channel(tile.channel), {0, 0, w}});
+        return w < 0
+                   ? nullptr
+                   : p.op.input.at(Place{tile.sample, p.op.input_channel(tile.channel), {0, 0, w}});
     }
 
     // Plans this thread's share of the band, and writes its zeros into both buffers.
     ORIEL_DEVICE void prepare_staging() {
         int place;
         const T *from = staged_column(place);
-        share.plan(p.input_spread, from, place, p.op.axis[ORIEL_H], extent[ORIEL_H], p.op.input.strides.axis[ORIEL_H]);
+        share.plan(p.input_spread, from, place, p.op.axis[ORIEL_H], extent[ORIEL_H],
+                   p.op.input.strides.axis[ORIEL_H]);
         if (p.op.boundary == ORIEL_BOUNDARY_ZERO)
-            share.each_outer_row(p.input_spread, place, extent[ORIEL_H], [&](int, int at) { buffer(0)[at] = buffer(1)[at] = 0; });
+            share.each_outer_row(p.input_spread, place, extent[ORIEL_H],
+                                 [&](int, int at) { buffer(0)[at] = buffer(1)[at] = 0; });
     }
 
     ORIEL_DEVICE void stage_plane(int plane, int depth) const {
         const int64_t offset = depth * p.op.input.strides.axis[ORIEL_D];
         share.template stage<1>(p.input_spread, buffer(plane), offset);
-        if (p.op.boundary == ORIEL_BOUNDARY_ZERO || share.rows == p.input_spread.my_rows_before(extent[ORIEL_H].inputs))
+        if (p.op.boundary == ORIEL_BOUNDARY_ZERO ||
+            share.rows == p.input_spread.my_rows_before(extent[ORIEL_H].inputs))
             return;
         int place;
         const T *from = staged_column(place) + offset;
         share.each_outer_row(p.input_spread, place, extent[ORIEL_H], [&](int r, int at) {
             const Axis &axis = p.op.axis[ORIEL_H];
-            const int h = source_of(extent[ORIEL_H].first_input + r * axis.dilation, axis.in, p.op.boundary);
-            Share::template copy<1, 1>(buffer(plane) + at, 0, from + h * p.op.input.strides.axis[ORIEL_H], 0, 1);
+            const int h =
+                source_of(extent[ORIEL_H].first_input + r * axis.dilation, axis.in, p.op.boundary);
+            Share::template copy<1, 1>(buffer(plane) + at, 0,
+                                       from + h * p.op.input.strides.axis[ORIEL_H], 0, 1);
         });
     }
 
@@ -141,24 +160,29 @@ struct ConvTileBlock {
         uint32_t feeds;
     };
 
-    // The inner loop: TAPS columns of the window, over all the rows of one plane. If slots are rows,
-    // the window's first row feeds slot 0, and each of its rows moves a bit further at every step.
+    // The inner loop: TAPS columns of the window, over all the rows of one plane. If slots are
+    // rows, the window's first row feeds slot 0, and each of its rows moves a bit further at every
+    // step.
     template <int TAPS>
     ORIEL_DEVICE void add_rows(Rows at) {
-        const int taps = extent[ORIEL_H].taps, rows = taps + (p.row_slots - 1) * p.tiling[ORIEL_H].step;
+        const int taps = extent[ORIEL_H].taps,
+                  rows = taps + (p.row_slots - 1) * p.tiling[ORIEL_H].step;
         ORIEL_NO_UNROLL
         for (int r = 1; r <= rows; r++) {
             Number x[Tile::columns + TAPS - 1];
             read<Tile::columns + TAPS - 1>(x, at.inputs);
             ORIEL_UNROLL
             for (int s = 0; s < Tile::slots; s++) {
+                if ((s == 1 || s == 3) && p.used_slots <= s)
+                    break;
                 if ((at.feeds & p.slot_bits[s]) == 0)
                     continue;
                 Number w[TAPS];
                 read<TAPS>(w, at.weights - p.slot_weights[s]);
                 ORIEL_UNROLL
                 for (int i = 0; i < TAPS * Tile::columns; i++)
-                    sums[s][i % Tile::columns] += x[i % Tile::columns + i / Tile::columns] * w[i / Tile::columns];
+                    sums[s][i % Tile::columns] +=
+                        x[i % Tile::columns + i / Tile::columns] * w[i / Tile::columns];
             }
             at.inputs += p.input_spread.pitch;
             at.weights += p.weight_pitch;
@@ -178,17 +202,16 @@ struct ConvTileBlock {
             add_columns<least(middle + 1, HIGH), HIGH>(taps, at);
     }
 
-    ORIEL_DEVICE void add_plane(const Rows &start) {
+    ORIEL_DEVICE void add_plane(const Rows &plane) {
         ORIEL_NO_UNROLL
         for (int lane = 0; lane < p.lanes.value(); lane++) {
             const int taps = p.lanes.quotient(extent[ORIEL_W].taps - lane + p.lanes.value() - 1);
             ORIEL_NO_UNROLL
             for (int first = 0, count; first < taps; first += count) {
-                // A go starts on a whole pack, and the last one should not be a sliver.
-                const int left = taps - first;
-                count = left <= Tile::widest ? left : Tile::widest - (left <= Tile::widest + 4 ? 4 : 0);
-                add_columns<1, Tile::widest>(count, {start.inputs + lane * p.lane_pitch + first,
-                                                     start.weights + lane * p.weight_lane_pitch + first, start.feeds});
+                count = taps - first <= Tile::widest ? taps - first : Tile::widest / pack * pack;
+                add_columns<1, Tile::widest>(
+                    count, {plane.inputs + lane * p.lane_pitch + first,
+                            plane.weights + lane * p.weight_lane_pitch + first, plane.feeds});
             }
         }
     }
@@ -227,7 +250,9 @@ struct ConvTileBlock {
     ORIEL_DEVICE Destination destination() const {
         const Spread &spread = p.output_spread;
         Place place = {tile.sample, tile.channel, {0, spread.my_row(), spread.my_column()}};
-        const int rows = place.at[ORIEL_W] < extent[ORIEL_W].outputs ? spread.my_rows_before(extent[ORIEL_H].outputs) : 0;
+        const int rows = place.at[ORIEL_W] < extent[ORIEL_W].outputs
+                             ? spread.my_rows_before(extent[ORIEL_H].outputs)
+                             : 0;
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++)
             place.at[a] = extent[a].first_output + place.at[a] * p.tiling[a].phases.value();
@@ -250,10 +275,12 @@ struct ConvTileBlock {
                 values[i] = value[0];
             }
             if (p.partials.are_used()) {
-                store_column<Tile::columns>(p.partials.first.data + offset, spread.global_step, values, left);
+                store_column<Tile::columns>(p.partials.first.data + offset, spread.global_step,
+                                            values, left);
             } else {
                 apply<Tile::columns>(p.op.epilogue, values);
-                store_column<Tile::columns>(p.op.output.data + offset, spread.global_step, values, left);
+                store_column<Tile::columns>(p.op.output.data + offset, spread.global_step, values,
+                                            left);
             }
             offset += Tile::columns * spread.global_step;
         }
@@ -265,7 +292,8 @@ struct ConvTileBlock {
         prepare_staging();
         stage_weights();
         const Destination to = destination();
-        const int step = p.tiling[ORIEL_D].step, mine = row * p.tiling[ORIEL_H].step * p.input_spread.pitch + column;
+        const int step = p.tiling[ORIEL_D].step,
+                  mine = row * p.tiling[ORIEL_H].step * p.input_spread.pitch + column;
         OpenWindows windows = open_windows(extent[ORIEL_D]);
         int plane = -1, source = -1;
         ORIEL_NO_UNROLL
@@ -284,9 +312,11 @@ struct ConvTileBlock {
                 commit_copies();
                 windows.begin_at(plane, extent[ORIEL_D], step);
                 if (is_staged && has_outputs())
-                    add_plane({buffer(plane) + mine,
-                               shared_at<Number>(p.weights) + (plane - oldest * step) * p.band_rows.value() * p.weight_pitch,
-                               (1U << (windows.begun - oldest)) - (1U << (windows.ended - oldest))});
+                    add_plane(
+                        {buffer(plane) + mine,
+                         shared_at<Number>(p.weights) +
+                             (plane - oldest * step) * p.band_rows.value() * p.weight_pitch,
+                         (1U << (windows.begun - oldest)) - (1U << (windows.ended - oldest))});
                 windows.end_at(plane, step);
             }
             if (!is_last)
@@ -305,7 +335,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     const int row = p.thread_rows.take_digit(thread) * p.row_slots;
     const Place tile = p.tiles.place(number);
     const Real<T> start = p.partials.are_used() ? 0 : p.op.bias_of(tile.channel);
-    ConvTileBlock<Tile, T, Epilogue> block = {p, tile, split, row, thread * Tile::columns, start, {}, {}, {}};
+    ConvTileBlock<Tile, T, Epilogue> block = {p,     tile, split, row, thread * Tile::columns,
+                                              start, {},   {},    {}};
     ORIEL_UNROLL
     for (int i = 0; i < Tile::slots * Tile::columns; i++)
         block.sums[i / Tile::columns][i % Tile::columns] = start;
@@ -318,8 +349,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
             if (extent.outputs == 0) // the last tile of a phase may be empty
                 return;
         if (band != split)
- sync_block();
-block.add_band(band + splits >= p.bands);
+            sync_block();
+        block.add_band(band + splits >= p.bands);
     }
 }
 

@@ -13,6 +13,7 @@ namespace internal {
 struct GatherTile {
     static constexpr int pack = 1, channels = 1;
     static constexpr int batch = 4; // loads in flight
+static constexpr bool has_rival = true; // a tile kernel can take the windows that overlap much
 };
 
 template <class Operands>

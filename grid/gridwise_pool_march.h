@@ -47,7 +47,7 @@ struct PoolMarch {
     typedef PlaneReader<T, Tile, in_rows> Reader;
 
     const Pooling<T, Reducer> &op;
-    int run;
+    const MarchGrid &grid;
 
     // A tap in the padding takes the position of the nearest input. It wins only if every tap ties
     // with it, and then that input is the window's first, so `append` needs no special case.
@@ -109,7 +109,9 @@ struct PoolMarch {
     ORIEL_DEVICE void operator()(const Volume<const T, Space> &input,
                                  const Volume<T, Space> &output, Place place) const {
         Reader reader(input, op.axis, place, op.reducer.padding());
-        PlaneWriter<T, Tile> writer(output, op.axis, place, run);
+        PlaneWriter<T, Tile> writer(output, op.axis, place, grid.patches.box[ORIEL_D]);
+        if (Tile::depth > 1 && !Tile::staged)
+            reader.prefetch(grid.early_planes);
         Real<T> row_taps[Tile::rows], column_taps[Tile::columns];
         ORIEL_UNROLL
         for (int r = 0; r < Tile::rows; r++)
@@ -150,13 +152,15 @@ struct PoolMarch {
             place.at[ORIEL_D]++;
             planes_to_go = op.axis[ORIEL_D].stride;
         }
+        if (Tile::depth > 1)
+            reader.keep_words_whole();
     }
 };
 
 template <class Tile, class T, class Reducer>
 __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     pool_march(const MarchParams<Pooling<T, Reducer>> p) {
-    const PoolMarch<Tile, T, Reducer> march = {p.op, p.grid.patches.box[ORIEL_D]};
+    const PoolMarch<Tile, T, Reducer> march = {p.op, p.grid};
     walk<Tile>(SpaceOf<Tile>(), p, march);
 }
 

@@ -12,13 +12,13 @@ namespace oriel {
 namespace internal {
 
 struct PoolTile {
-    static constexpr int columns = 64, rows = 32, channels = 1; // of a block
+    static constexpr int columns = 32, rows = 32, channels = 1; // of a block
     static constexpr int thread_rows = 8;
     static constexpr int run = 9;   // along W; odd, so that neighbouring runs use different banks
     static constexpr int slots = 1; // the windows that can be open along D
     static constexpr bool deepest = false; // no tile of its layout has more slots
-    static constexpr bool banded = false; // it takes windows that have to be cut into bands
-static constexpr int resident_blocks = 0;
+    static constexpr bool banded = false;  // it takes windows that have to be cut into bands
+    static constexpr int resident_blocks = 0;
 };
 
 template <class Tile>
@@ -37,11 +37,11 @@ struct PoolTileParams {
     Numbering tiles;
     TileAxis tiling[ORIEL_AXES];
     Spread spread;
-    bool packs; // the input can be copied 16 bytes at a time
+    int pack; // the elements in one copy: 16 bytes, 4 bytes or one
     int channels;
-    
+
     int second_plane; // bytes into shared memory, or 0 if there is one buffer
-    int reduced_plane;
+    int reduced_planes[2];
 };
 
 // COUNT neighbouring windows of at least COUNT taps. All of them hold taps COUNT - 1 to
@@ -104,6 +104,7 @@ struct PoolTileBlock {
     typedef ValueOf<Reducer> Value;
     typedef PoolTileShape<Tile> Shape;
     typedef Value Column[Tile::thread_rows];
+    static constexpr int word_pack = most(full_pack<T>() / 4, 1);
 
     const PoolTileParams<Pooling<T, Reducer>> &p;
     Place tile;
@@ -112,7 +113,7 @@ struct PoolTileBlock {
 
     // The columns staged before the first, to start on a whole pack.
     ORIEL_DEVICE int lead() const {
-        return p.packs && Tile::channels == 1 ? columns.first_input & (full_pack<T>() - 1) : 0;
+        return Tile::channels == 1 ? columns.first_input & (p.pack - 1) : 0;
     }
     ORIEL_DEVICE int depth_of(int plane) const {
         return planes.first_input + plane * p.op.axis[ORIEL_D].dilation;
@@ -121,6 +122,10 @@ struct PoolTileBlock {
         return plane < planes.inputs && is_within(depth_of(plane), p.op.axis[ORIEL_D].in);
     }
     ORIEL_DEVICE T *buffer(int plane) const { return shared_at<T>(plane & 1 ? p.second_plane : 0); }
+
+    ORIEL_DEVICE Value *reduced(int plane) const {
+        return shared_at<Value>(plane & 1 ? p.reduced_planes[1] : p.reduced_planes[0]);
+    }
 
     ORIEL_DEVICE void choose_band(int band) {
         const int column_band = p.tiling[ORIEL_W].bands.take_digit(band);
@@ -131,20 +136,25 @@ struct PoolTileBlock {
     // Plans this thread's share of the band, and writes its padding into both buffers.
     ORIEL_DEVICE void prepare_staging() {
         const Axis &axis = p.op.axis[ORIEL_W];
-        const int element = p.spread.my_column() * (p.packs ? full_pack<T>() : 1);
+        const int element = p.spread.my_column() * p.pack;
         const int column = element / Tile::channels - lead();
-        const Place source = {tile.sample, tile.channel + element % Tile::channels,
-                              {0, 0, columns.first_input + least(column, columns.inputs) * axis.dilation}};
-        const bool inside = column < columns.inputs && is_within(source.at[ORIEL_W], axis.in) && source.channel < p.channels;
-        share.plan(p.spread, inside ? p.op.input.at(source) : nullptr, element, p.op.axis[ORIEL_H], rows,
-                   p.op.input.strides.axis[ORIEL_H]);
+        const Place source = {
+            tile.sample,
+            tile.channel + element % Tile::channels,
+            {0, 0, columns.first_input + least(column, columns.inputs) * axis.dilation}};
+        const bool inside = column < columns.inputs && is_within(source.at[ORIEL_W], axis.in) &&
+                            source.channel < p.channels;
+        share.plan(p.spread, inside ? p.op.input.at(source) : nullptr, element, p.op.axis[ORIEL_H],
+                   rows, p.op.input.strides.axis[ORIEL_H]);
 
         const Filler<T> padding = filler_of<T>(p.op.reducer.padding());
         share.each_outer_row(p.spread, element, rows, [&](int, int place) {
             ORIEL_UNROLL
             for (int plane = 0; plane < 2; plane++) {
-                if (p.packs)
+                if (p.pack == full_pack<T>())
                     store(Shared(), buffer(plane) + place, padding);
+                else if (p.pack == word_pack)
+                    store(Shared(), buffer(plane) + place, shortened<word_pack>(padding));
                 else
                     store(Shared(), buffer(plane) + place, shortened<1>(padding));
             }
@@ -155,21 +165,26 @@ struct PoolTileBlock {
         if (!is_inside(plane))
             return;
         const int64_t offset = depth_of(plane) * p.op.input.strides.axis[ORIEL_D];
-        if (p.packs)
+        if (p.pack == full_pack<T>())
             share.template stage<full_pack<T>()>(p.spread, buffer(plane), offset);
+        else if (word_pack > 1 && p.pack == word_pack)
+            share.template stage<word_pack>(p.spread, buffer(plane), offset);
         else
             share.template stage<1>(p.spread, buffer(plane), offset);
-commit_copies();
+        commit_copies();
     }
 
-    // Lanes go through the channels, then eight rows, then the runs of those rows.
-    ORIEL_DEVICE void reduce_across(int plane, Value *reduced) const {
+    // Lanes go through the channels, then eight rows, then the runs of those rows. The two halves
+    // of
+    // the block take turns to go first, so that a last thin round does not always fall to one.
+    ORIEL_DEVICE void reduce_across(int plane) const {
         const Pooling<T, Reducer> &op = p.op;
         const int step = p.tiling[ORIEL_W].step;
         const uint32_t items =
             uint32_t(ceil_div(rows.inputs, 8) * 8 * Shape::runs * Tile::channels);
         ORIEL_NO_UNROLL
-        for (uint32_t item = threadIdx.x; item < items; item += Shape::threads) {
+        for (uint32_t item = threadIdx.x ^ (plane & 1 ? Shape::threads / 2 : 0); item < items;
+             item += Shape::threads) {
             const uint32_t line = item / Tile::channels;
             const int c = int(item % Tile::channels),
                       first = int(line / 8 % Shape::runs) * Tile::run;
@@ -190,7 +205,7 @@ commit_copies();
             reduce_line<Tile::run>(op.reducer, tap, columns.taps, step, run);
             ORIEL_UNROLL
             for (int i = 0; i < Tile::run; i++)
-                reduced[row * Shape::pitch + (first + i) * Tile::channels + c] = run[i];
+                reduced(plane)[row * Shape::pitch + (first + i) * Tile::channels + c] = run[i];
         }
     }
 
@@ -198,10 +213,15 @@ commit_copies();
     ORIEL_DEVICE static int my_row() { return int(threadIdx.x / Shape::width) * Tile::thread_rows; }
 
     // Threads below the tile's last row repeat its first rows, which saves a branch.
-    ORIEL_DEVICE void reduce_down(const Value *reduced, Column &column) const {
+    ORIEL_DEVICE void reduce_down(int plane, Column &column) const {
+        if (!is_inside(plane)) {
+            clear(column);
+            return;
+        }
         const int step = p.tiling[ORIEL_H].step, row = my_row() < rows.outputs ? my_row() : 0;
-        const Value *from = reduced + row * step * Shape::pitch + my_element();
-        reduce_line<Tile::thread_rows>(p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, rows.taps, step, column);
+        const Value *from = reduced(plane) + row * step * Shape::pitch + my_element();
+        reduce_line<Tile::thread_rows>(
+            p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, rows.taps, step, column);
     }
 
     // The tile's output at plane `d`, and this thread's row `r`.
@@ -270,7 +290,11 @@ commit_copies();
 
     // `open[slot]`, for a slot from LOW to HIGH. Registers cannot be indexed, so it branches.
     template <int LOW, int HIGH>
-    ORIEL_DEVICE static void pick(Column &to, const Column *open, int slot) { constexpr int middle = (LOW + HIGH) / 2; if (LOW == HIGH) { copy(to, open[LOW]); keep_branch<LOW>();
+    ORIEL_DEVICE static void pick(Column &to, const Column *open, int slot) {
+        constexpr int middle = (LOW + HIGH) / 2;
+        if (LOW == HIGH) {
+            copy(to, open[LOW]);
+            keep_branch<LOW>();
         } else if (slot <= middle) {
             pick<LOW, middle>(to, open, slot);
         } else {
@@ -278,30 +302,31 @@ commit_copies();
         }
     }
 
-    // Reduces a plane whose staging has begun, and begins that of plane `next`.
-    ORIEL_DEVICE void reduce_staged(int plane, int next, Column &result) const {
+    // Three planes are under way between two barriers: one on its way to shared memory, one being
+    // reduced along W, and one along H.
+    ORIEL_DEVICE void advance(int plane) const {
         wait_copies<0>();
         sync_block();
-        if (!Tile::banded)
-            stage(next);
-        if (!is_inside(plane)) {
-            clear(result);
-            return;
-        }
-        reduce_across(plane, shared_at<Value>(p.reduced_plane));
-        sync_block();
-        reduce_down(shared_at<Value>(p.reduced_plane), result);
+        stage(plane + 2);
+        if (is_inside(plane + 1))
+            reduce_across(plane + 1);
     }
 
     ORIEL_DEVICE void reduce_bands(int plane, Column &result) {
         clear(result);
         ORIEL_NO_UNROLL
-        for (int band = 0; band < p.tiling[ORIEL_H].bands.value() * p.tiling[ORIEL_W].bands.value(); band++) {
+        for (int band = 0; is_inside(plane) &&
+                           band < p.tiling[ORIEL_H].bands.value() * p.tiling[ORIEL_W].bands.value();
+             band++) {
             Column part;
             choose_band(band);
             prepare_staging();
             stage(plane);
-            reduce_staged(plane, plane, part);
+            wait_copies<0>();
+            sync_block();
+            reduce_across(plane);
+            sync_block();
+            reduce_down(plane, part);
             add(result, result, part);
         }
     }
@@ -317,20 +342,25 @@ commit_copies();
 
         const int step = p.tiling[ORIEL_D].step;
         ORIEL_NO_UNROLL
-        for (int plane = 0; plane < planes.inputs; plane++) {
+        for (int plane = Tile::banded ? 0 : -1; plane < planes.inputs; plane++) {
             Column latest;
-            if (Tile::banded)
+            if (Tile::banded) {
                 reduce_bands(plane, latest);
-            else
-                reduce_staged(plane, plane + 1, latest);
+            } else {
+                advance(plane);
+                if (plane < 0)
+                    continue;
+                reduce_down(plane, latest);
+            }
 
-            // Slots beyond the oldest window hold leftovers; updating them is cheaper than branching.
+            // Slots beyond the oldest window hold leftovers; updating them is cheaper than
+            // branching.
             if (windows.begin_at(plane, planes, step)) {
                 ORIEL_UNROLL
                 for (int s = Tile::slots - 1; s > 0; s--)
                     add(open[s], open[s - 1], latest);
                 copy(open[0], latest);
-keep_branch<0>();
+                keep_branch<0>();
             } else {
                 ORIEL_UNROLL
                 for (int s = 0; s < Tile::slots; s++)

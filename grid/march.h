@@ -13,6 +13,7 @@ namespace internal {
 
 struct MarchGrid {
     Numbering patches;
+    int early_planes; // those after its first that a thread asks for at its start
     // Only where the tile is staged:
     Divider volume_patches;
     int volumes, block_volumes, in_volume, out_volume;
@@ -170,7 +171,7 @@ struct PlaneReader {
         volume.data += planes * volume.stride[ORIEL_D];
     }
 
-ORIEL_DEVICE void fill() {
+    ORIEL_DEVICE void fill() {
         ORIEL_UNROLL
         for (int r = 0; r < ROWS; r++)
             each(rows[r], Fill{padding});
@@ -186,7 +187,39 @@ ORIEL_DEVICE void fill() {
     ORIEL_DEVICE void read_row(int r, bool wanted) {
         const Mask mask = wanted ? inside : Mask();
         int load = r * row_loads;
-        each(rows[r], Load{volume.data + r * volume.near_stride(ORIEL_H), volume.near_stride(ORIEL_W), load, mask});
+        each(rows[r], Load{volume.data + r * volume.near_stride(ORIEL_H),
+                           volume.near_stride(ORIEL_W), load, mask});
+    }
+
+    // With too few threads to hide it, each plane would wait for memory in turn.
+    ORIEL_DEVICE void prefetch(int planes) const {
+        ORIEL_NO_UNROLL
+        for (int d = 1; d <= planes; d++) {
+            const T *plane = volume.data + d * volume.stride[ORIEL_D];
+            ORIEL_UNROLL
+            for (int r = 0; r < ROWS; r++)
+                if (is_within(first[ORIEL_D] + d, length[ORIEL_D]) &&
+                    is_within(first[ORIEL_H] + r, length[ORIEL_H]) &&
+                    is_within(first[ORIEL_W] + Tile::pad, length[ORIEL_W]))
+                    prefetch_global(plane + r * volume.near_stride(ORIEL_H));
+        }
+    }
+
+    // NVIDIA's assembler keeps two lone f16 values in one register, which costs an instruction at
+    // each load. A use of the whole words after the last plane, which never runs, stops it.
+    struct Use {
+        template <int N>
+        ORIEL_DEVICE void operator()(Pack<T, N> &pack, int) const {
+            if (Pack<T, N>::bytes < 4)
+                *shared_memory<volatile uint32_t>() = pack.words[0];
+        }
+    };
+    ORIEL_DEVICE void keep_words_whole() {
+        if (length[ORIEL_H] >= 0)
+            return;
+        ORIEL_UNROLL
+        for (int r = 0; r < ROWS; r++)
+            each(rows[r], Use());
     }
 
     // Input `column` of the span.

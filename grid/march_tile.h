@@ -27,8 +27,10 @@ struct MarchTile {
     static constexpr bool down_rows = false;
 
     // The outputs along the march that a thread would like. Runs reread the inputs at their ends.
-    static constexpr int run = 16, rolling = 0;
+    // 0 is for kernels bound by arithmetic: the run that best fills `resident_blocks`.
+    static constexpr int run = 16;
 
+    // A block, and how many must fit in the registers of an NVIDIA multiprocessor (0: any number).
     static constexpr int threads = 128, resident_blocks = 0;
 };
 

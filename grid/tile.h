@@ -90,17 +90,20 @@ struct StagedColumn {
     // `column` is row 0 of the input, or NULL in constant padding; `place` is row 0 of a buffer.
     ORIEL_DEVICE void plan(const Spread &spread, const T *column, int place, const Axis &axis,
                            const Extent &extent, int64_t row_stride) {
-        const Range<int> inside = points_within(extent.first_input, extent.inputs, axis.dilation, {0, axis.in});
+        const Range<int> inside =
+            points_within(extent.first_input, extent.inputs, axis.dilation, {0, axis.in});
         const int skipped = spread.my_rows_before(inside.begin);
         const int row = spread.my_row() + skipped * spread.down.value();
         rows = column ? spread.my_rows_before(inside.end) - skipped : 0;
-        from = column ? column + (extent.first_input + int64_t(row) * axis.dilation) * row_stride : nullptr;
+        from = column ? column + (extent.first_input + int64_t(row) * axis.dilation) * row_stride
+                      : nullptr;
         to = place + row * spread.pitch;
     }
 
     // Calls `visit(row, place)` for its other rows, given the same `place` as `plan`.
     template <class Visit>
-    ORIEL_DEVICE void each_outer_row(const Spread &spread, int place, const Extent &extent, const Visit &visit) const {
+    ORIEL_DEVICE void each_outer_row(const Spread &spread, int place, const Extent &extent,
+                                     const Visit &visit) const {
         const int count = spread.my_rows_before(extent.inputs);
         ORIEL_NO_UNROLL
         for (int i = 0; i < count - rows; i++) {
@@ -111,7 +114,8 @@ struct StagedColumn {
         }
     }
 
-    // Copies that change nothing go round the registers, and need no waiting until the data is used.
+    // Copies that change nothing go round the registers, and need no waiting until the data is
+    // used.
     template <int PACK>
     ORIEL_DEVICE static constexpr bool is_async() {
         return sizeof(To) == sizeof(T) && PACK * sizeof(T) >= 4;
@@ -119,12 +123,14 @@ struct StagedColumn {
 
     // The first `count` of BATCH packs, all in flight at once.
     template <int PACK, int BATCH>
-    ORIEL_DEVICE static void copy(To *place, int place_step, const T *source, int64_t source_step, int count) {
+    ORIEL_DEVICE static void copy(To *place, int place_step, const T *source, int64_t source_step,
+                                  int count) {
         Pack<T, PACK> packs[BATCH] = {};
         ORIEL_UNROLL
         for (int i = 0; i < BATCH; i++, source += source_step) {
             if (is_async<PACK>())
-                copy_async<most<int>(PACK * sizeof(T), 4)>(place + i * place_step, source, i < count);
+                copy_async<most<int>(PACK * sizeof(T), 4)>(place + i * place_step, source,
+                                                           i < count);
             else
                 load_if(Global(), i < count, packs[i], source);
         }
@@ -144,7 +150,8 @@ struct StagedColumn {
         ORIEL_NO_UNROLL
         for (int done = 0; done < rows; done += batch)
             copy<PACK, batch>(buffer + to + done * spread.shared_step, spread.shared_step,
-                              from + offset + done * spread.global_step, spread.global_step, rows - done);
+                              from + offset + done * spread.global_step, spread.global_step,
+                              rows - done);
     }
 };
 

@@ -2,5 +2,5 @@
 #include <oriel/device/internal/pool_table.h>
 
 oriel_instance_list oriel_pool_bf16(oriel_family family) {
-    return oriel::internal::pool_instances<oriel::bf16>(family);
+    return oriel::internal::float_pool_instances<oriel::bf16>(family);
 }

@@ -2,5 +2,5 @@
 #include <oriel/device/internal/pool_table.h>
 
 oriel_instance_list oriel_pool_f64(oriel_family family) {
-    return oriel::internal::pool_instances<double>(family);
+    return oriel::internal::float_pool_instances<double>(family);
 }

@@ -1,7 +1,8 @@
-// Internal. The pooling instances.
+// Internal. The pooling instances. Each tile's figures were the fastest of those tried on an H100.
 #ifndef ORIEL_DEVICE_INTERNAL_POOL_TABLE_H
 #define ORIEL_DEVICE_INTERNAL_POOL_TABLE_H
 
+#include <oriel/device/internal/march_tiles.h>
 #include <oriel/device/methods/naive.h>
 #include <oriel/device/methods/pool_brick.h>
 #include <oriel/device/methods/pool_gather.h>
@@ -11,73 +12,140 @@
 namespace oriel {
 namespace internal {
 
-template <int K, int S>
-struct Scalar : MarchTile {
-    static constexpr int window = K, stride = S, depth = K < 5 ? K : 1;
-};
-template <int K, int S, int PAD, int PACK>
-struct Packed : Scalar<K, S> {
-    static constexpr int pad = PAD, pack = PACK, columns = PACK / S, rows = 2;
-};
-template <int K, int S>
-struct Staged : Scalar<K, S> {
-    static constexpr int rows = 7, threads = 256;
-    static constexpr bool staged = true;
-};
-template <int K, int S, int C>
-struct Last : Scalar<K, S> {
-    static constexpr int channels = C, columns = 2, rows = 1;
-};
-template <int P>
-struct GatherRows : GatherTile {
-    static constexpr int pack = P;
-};
-template <int P>
-struct GatherChannels : GatherTile {
-    static constexpr int channels = P;
-};
-struct BandedTile : PoolTile { static constexpr int slots = 4; static constexpr bool banded = true, deepest = true; };
-struct DeepTile : PoolTile {
-    static constexpr int columns = 32, slots = 15;
-    static constexpr bool deepest = true;
-};
-template <int C>
-struct LastTile : PoolTile {
-    static constexpr int columns = 16, rows = 16, channels = C, run = 8, slots = 5;
-    static constexpr bool deepest = true;
-};
-
 template <class T, class Reducer>
 struct PoolTable {
-    static constexpr int pack = full_pack<T>();
-    template <class Tile>
-    using Marching = PoolMarchMethod<Tile, T, Reducer>;
+    static constexpr int wide = full_pack<T>();
+    static constexpr bool tuned = is_tuned<T>(), half = sizeof(T) == 2;
+    static constexpr bool plain = !has_indices<Reducer>(); // indices double the registers
 
-    typedef Table<Marching<Packed<2, 2, 0, pack>>, Marching<Packed<3, 2, 1, pack>>,
-                  Marching<Packed<3, 1, 1, pack>>,
-                  If<!has_indices<Reducer>(), Marching<Staged<3, 1>>>, Marching<Scalar<3, 1>>,
-                  Marching<Scalar<2, 2>>, Marching<Last<3, 2, pack>>>
-        Marches;
-    typedef Table<If<sizeof(T) == 4 || (sizeof(T) == 2 && dtype_of((T *)0) < ORIEL_F64), Marches>,
-                  PoolGatherMethod<GatherRows<pack>, T, Reducer>,
-                  PoolGatherMethod<GatherChannels<pack>, T, Reducer>, PoolBrickMethod<T, Reducer>,
-                  PoolGatherMethod<GatherTile, T, Reducer>, PoolTileMethod<PoolTile, T, Reducer>,
-                  PoolTileMethod<DeepTile, T, Reducer>, PoolTileMethod<BandedTile, T, Reducer>,
-                  PoolTileMethod<LastTile<most(pack, 8)>, T, Reducer>,
-                  Naive<Pooling<T, Reducer, int64_t>>>
+    // ---- Channels first, aligned rows: a thread takes one 16-byte load from each row.
+    struct Halving : Cube<2, 2> {
+        static constexpr int columns = wide / 2, rows = 2, resident_blocks = 6;
+    };
+    struct Stem : Cube<3, 2> {
+        static constexpr int columns = wide / 2, rows = plain ? 2 : 1,
+                             run = half || !plain ? 16 : 1, resident_blocks = 5;
+    };
+    struct Smooth : Cube<3> {
+        static constexpr int columns = 4, rows = half ? 4 : 2, run = half ? 8 : 4,
+                             resident_blocks = half ? 4 : 5;
+    };
+    struct FlatSmooth : Square<3> {
+        static constexpr int columns = wide, rows = 4, resident_blocks = 4;
+    };
+    struct Pyramid : Square<5> {
+        static constexpr int columns = 4, rows = 4, resident_blocks = 4;
+    };
+
+    // ---- Any pitch, alignment and padding.
+    struct AnyHalving : Cube<2, 2> {
+        static constexpr int rows = 2, resident_blocks = 8;
+    };
+    struct AnyStem : Cube<3, 2> {
+        static constexpr int rows = plain ? 4 : 2, resident_blocks = 5;
+    };
+    struct AnySmooth : Cube<3> {
+        static constexpr int columns = plain ? 2 : 1, rows = 4, run = half ? 16 : 4,
+                             resident_blocks = 4;
+    };
+
+    // ---- Small planes. Networks make them 7, 14 and 28 high.
+    struct SmallSmooth : Cube<3> {
+        static constexpr int rows = 7, run = 8, resident_blocks = 4;
+        static constexpr bool staged = true;
+    };
+    struct SmallSmoothPairs : SmallSmooth {
+        static constexpr int columns = 2;
+    };
+    struct SmallPyramid : Square<5> {
+        static constexpr int rows = 7, resident_blocks = 4;
+        static constexpr bool staged = true;
+    };
+
+    // ---- Channels last. Windows that do not overlap go to the gather kernel.
+    struct LastStem : Cube<3, 2> {
+        static constexpr int channels = plain ? wide : 4, columns = plain ? 2 : 1, rows = 1,
+                             resident_blocks = 3;
+    };
+    struct LastSmooth : Cube<3> {
+        static constexpr int channels = 4, columns = 2, rows = 2, run = 8,
+                             resident_blocks = half ? 4 : 3;
+    };
+
+    // ---- Any window.
+    struct GatherRows : GatherTile {
+        static constexpr int pack = wide;
+    };
+    struct GatherChannels : GatherTile {
+        static constexpr int channels = least(int(wide), 8);
+static constexpr bool has_rival = tuned && plain;
+    };
+    struct Flat : PoolTile {
+        static constexpr int resident_blocks = plain && sizeof(T) < 8 ? 6 : 3;
+    };
+    struct Tall : PoolTile {
+        static constexpr int rows = 64, thread_rows = 16, resident_blocks = 5;
+    };
+    struct Shallow : PoolTile {
+        static constexpr int slots = 5, resident_blocks = sizeof(T) < 8 ? 4 : 2;
+        static constexpr bool deepest = !tuned;
+    };
+    struct Deep : PoolTile {
+        static constexpr int slots = 9, resident_blocks = 4;
+    };
+    struct Deepest : PoolTile {
+        static constexpr int slots = 15, resident_blocks = 3;
+        static constexpr bool deepest = true;
+    };
+    struct Last : PoolTile {
+        static constexpr int columns = 16, rows = 16, channels = 8, run = 8, slots = 5,
+                             resident_blocks = 2;
+        static constexpr bool deepest = true;
+    };
+    struct Banded : PoolTile {
+        static constexpr int slots = 3, resident_blocks = 2;
+        static constexpr bool banded = true, deepest = true;
+    };
+
+    template <class... Tiles>
+    using Marching = Table<PoolMarchMethod<Tiles, T, Reducer>...>;
+    template <class... Tiles>
+    using Gathering = Table<PoolGatherMethod<Tiles, T, Reducer>...>;
+    template <class... Tiles>
+    using Tiled = Table<PoolTileMethod<Tiles, T, Reducer>...>;
+
+    // In the order of preference (instance.h).
+    typedef Table<
+        If<tuned, Marching<Valid<Halving, wide>, Same<Stem, wide>, LastStem>>,
+        If<tuned && plain, Marching<Valid<Stem, wide>, Valid<FlatSmooth, wide>,
+                                    Same<FlatSmooth, wide>, Same<Pyramid, 4>, LastSmooth>>,
+        If<tuned && plain && !half, Marching<Same<Smooth, 4>>>,
+        If<tuned && plain && half, Marching<Same<Smooth, 4>, Same<SmallSmoothPairs, 2>>>,
+        If<tuned && plain, Marching<SmallSmooth, SmallPyramid>>,
+        If<tuned, Marching<AnyHalving, AnyStem, AnySmooth>, Gathering<GatherRows>>,
+        If<tuned || plain, Gathering<GatherChannels>, PoolBrickMethod<T, Reducer>>,
+        If<tuned && plain, Tiled<Last, Tall>>, If<tuned || plain, Tiled<Flat>>,
+        If<plain, Tiled<Shallow>>, If<tuned && plain, Tiled<Deep, Deepest>>, Tiled<Banded>,
+        Gathering<GatherTile>, Naive<Pooling<T, Reducer, int64_t>>>
         Rows;
 };
 
+template <class T, template <class> class Reducer>
+oriel_instance_list pool_instances() {
+    return instances_of<typename PoolTable<T, Reducer<Real<T>>>::Rows>();
+}
+
 template <class T>
-oriel_instance_list pool_instances(oriel_family family) {
-    switch (family) {
-    case ORIEL_FAMILY_MINMAX:
-        return instances_of<typename PoolTable<T, MinMax<Real<T>>>::Rows>();
-    case ORIEL_FAMILY_MINMAX_INDICES:
-        return instances_of<typename PoolTable<T, MinMaxIndices<Real<T>>>::Rows>();
-    default:
-        return instances_of<typename PoolTable<T, Sum<Real<T>>>::Rows>();
-    }
+oriel_instance_list minmax_instances(oriel_family family) {
+    if (family == ORIEL_FAMILY_MINMAX)
+        return pool_instances<T, MinMax>();
+    return family == ORIEL_FAMILY_MINMAX_INDICES ? pool_instances<T, MinMaxIndices>()
+                                                 : oriel_instance_list{nullptr, 0};
+}
+
+template <class T>
+oriel_instance_list float_pool_instances(oriel_family family) {
+    return family == ORIEL_FAMILY_SUM ? pool_instances<T, Sum>() : minmax_instances<T>(family);
 }
 
 } // namespace internal

@@ -8,19 +8,83 @@
 namespace oriel {
 namespace internal {
 
+template <class Tile, class T, class Epilogue, bool IS_UNIFORM = FilterShape<Tile>::is_uniform>
+struct ConvMarchBlocks;
+
+// The grid of one channel, repeated for each.
+template <class Tile, class T, class Epilogue>
+struct ConvMarchBlocks<Tile, T, Epilogue, true> {
+    typedef FilterShape<Tile> Shape;
+
+    static MarchLayout lay_out(oriel_problem p, int run,
+                               ConvMarchParams<Convolution<T, Epilogue>> &params) {
+        const int64_t channels = p.out_channels;
+        p.out_channels = 1;
+        MarchLayout layout = March<Tile, T>::lay_out(
+            p, run, Shape::fits_registers ? 0 : 4 * Shape::depth * Shape::rows * Shape::row_pitch);
+        params.channel_blocks = divider(layout.blocks);
+        layout.blocks *= channels;
+        return layout;
+    }
+
+    static int launch(const MarchLayout &layout, const oriel_call &call,
+                      const ConvMarchParams<Convolution<T, Epilogue>> &params) {
+        return layout.launch(conv_march_one_channel<Tile, T, Epilogue>, call, params);
+    }
+};
+
+template <class Tile, class T, class Epilogue>
+struct ConvMarchBlocks<Tile, T, Epilogue, false> {
+    static MarchLayout lay_out(const oriel_problem &p, int run,
+                               ConvMarchParams<Convolution<T, Epilogue>> &params) {
+        const int covered =
+            Tile::staged ? March<Tile, T>::block_volumes(p, run) : Tile::threads * Tile::channels;
+        params.channels = int(p.out_channels);
+        params.block_channels = least(params.channels, covered);
+        return March<Tile, T>::lay_out(p, run, 4 * params.block_channels * FilterShape<Tile>::taps);
+    }
+
+    static int launch(const MarchLayout &layout, const oriel_call &call,
+                      const ConvMarchParams<Convolution<T, Epilogue>> &params) {
+        return layout.launch(conv_march_many_channels<Tile, T, Epilogue>, call, params);
+    }
+};
+
 template <class Tile, class T, class Epilogue>
 struct ConvMarchMethod : WithoutWorkspace {
     typedef March<Tile, T> Walk;
-    static constexpr int filter_bytes = Filter<Tile>::taps * int(sizeof(Real<T>));
+    typedef FilterShape<Tile> Shape;
+    typedef ConvMarchBlocks<Tile, T, Epilogue> Blocks;
+    typedef ConvMarchParams<Convolution<T, Epilogue>> Params;
+    static_assert(sizeof(Real<T>) == 4, "march convolutions add in f32");
 
     static void label(Label &name) { Walk::label(name.start<T, Epilogue>("conv_march")); }
 
+    template <class Item>
+    static void swap_depth_and_height(Item (&items)[ORIEL_AXES]) {
+        const Item depth = items[ORIEL_D];
+        items[ORIEL_D] = items[ORIEL_H];
+        items[ORIEL_H] = depth;
+    }
+
+    // The problem with the axis that the tile marches along as its depth.
+    static oriel_problem oriented(oriel_problem p) {
+        if (Tile::down_rows) {
+            swap_depth_and_height(p.axis);
+            swap_depth_and_height(p.input.axis);
+            swap_depth_and_height(p.output.axis);
+        }
+        return p;
+    }
+
+    static MarchLayout lay_out(const oriel_problem &p, Params &params) {
+        return Blocks::lay_out(p, Shape::depth == 1 ? 1 : Walk::run_length(p, Tile::run), params);
+    }
+
     static const char *refusal(const oriel_problem *p) {
-        const oriel_axis &depth = p->axis[ORIEL_D];
         if (!has_window(p->axis[ORIEL_H], Tile::window, Tile::stride) ||
             !has_window(p->axis[ORIEL_W], Tile::window, Tile::stride) ||
-            !(Tile::depth == 1 ? has_window(depth, 1, 1)
-                               : has_window(depth, Tile::window, Tile::stride)))
+            !has_window(p->axis[ORIEL_D], Tile::depth, Tile::depth == 1 ? 1 : Tile::stride))
             return "the window and stride that its name gives";
         if (p->boundary != ORIEL_BOUNDARY_ZERO)
             return "the zero boundary";
@@ -31,63 +95,31 @@ struct ConvMarchMethod : WithoutWorkspace {
             return reason;
         if (const char *reason = Walk::refuse_layout(*p))
             return reason;
-        if (const char *reason = Walk::refuse_size(oriented(*p), Filter<Tile>::depth > 1)) return reason;
-        const bool fits = lay_out(oriented(*p)).shared_bytes <= p->device.shared_bytes;
+        if (const char *reason = Walk::refuse_size(oriented(*p), Shape::depth > 1))
+            return reason;
+        Params params;
+        const bool fits = Shape::is_uniform ||
+                          lay_out(oriented(*p), params).shared_bytes <= p->device.shared_bytes;
         return fits ? nullptr : "a block's filters to fit in shared memory";
     }
 
-    // Where a block keeps to one channel, a channel should fill most of one.
+    // A kernel that takes many steps to its first output needs a problem large enough for long
+    // runs.
     static bool suits(const oriel_problem *p) {
-        return Walk::suits(*p) && (!Filter<Tile>::is_uniform || p->out_channels == 1 || Walk::patches(oriented(*p), 1) / p->out_channels >= Tile::threads / 2);
-    }
-
-    template <class Item>
-    static void swap_depth_and_height(Item (&items)[ORIEL_AXES]) {
-        const Item depth = items[ORIEL_D];
-        items[ORIEL_D] = items[ORIEL_H];
-        items[ORIEL_H] = depth;
-    }
-
-        static oriel_problem oriented(oriel_problem p) {
-        if (Tile::down_rows) {
-            swap_depth_and_height(p.axis);
-            swap_depth_and_height(p.input.axis);
-            swap_depth_and_height(p.output.axis);
-        }
-        return p;
-    }
-
-    static int run_length(const oriel_problem &p) {
-        return Filter<Tile>::depth == 1 ? 1 : Walk::run_length(p, Tile::run);
-    }
-
-    static int block_channels(const oriel_problem &p, int run) {
-        return int(oriel_min(p.out_channels, Tile::channels > 0 ? Tile::threads * Tile::channels
-                                                                : Walk::block_volumes(p, run)));
-    }
-
-    static typename Walk::Layout lay_out(const oriel_problem &p) {
-        const int run = run_length(p);
-        if (!Filter<Tile>::is_uniform)
-            return Walk::lay_out(p, run, block_channels(p, run) * filter_bytes);
-        oriel_problem channel = p;
-        channel.out_channels = 1;
-        return Walk::lay_out(channel, run, Tile::rolling ? 2 * filter_bytes : 0);
+        const bool can_march = Shape::slots <= 3 || Walk::patches(oriented(*p), Shape::slots) >=
+                                                        int64_t(p->device.compute_units) * 64;
+        return Walk::suits(*p) && can_march;
     }
 
     static int launch(const oriel_call *given) {
         const oriel_problem p = oriented(*given->problem);
         oriel_call call = *given;
         call.problem = &p;
-        const typename Walk::Layout layout = lay_out(p);
-        ConvMarchParams<Convolution<T, Epilogue>> params = {
-            {{}, layout.grid},
-            int(p.out_channels),
-            block_channels(p, layout.grid.patches.box[ORIEL_D]), divider(layout.blocks)};
-const int64_t blocks = layout.blocks * (Filter<Tile>::is_uniform ? p.out_channels : 1);
+        Params params = {};
+        const MarchLayout layout = lay_out(p, params);
+        params.march.grid = layout.grid;
         lower(call, params.march.op);
-        return launch_flat(conv_march<Tile, T, Epilogue>, blocks, layout.threads,
-                           layout.shared_bytes, call, params);
+        return Blocks::launch(layout, call, params);
     }
 };
 

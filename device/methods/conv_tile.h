@@ -15,7 +15,7 @@ struct ConvTileMethod {
     static constexpr int64_t number_bytes = sizeof(Real<T>), pack = full_pack<Real<T>>();
 
     // Four blocks of this size share a compute unit on an H100, and it is within AMD's limit.
-    static constexpr int budget = 56 * 1024;
+    static constexpr int budget = 55 * 1024;
 
     static void label(Label &name) {
         name.start<T, Epilogue>("conv_tile").add("_", Tile::slots).add("x", Tile::columns);
@@ -26,8 +26,6 @@ struct ConvTileMethod {
         bool flat;
         int64_t row_slots, splits;
 
-        
-        
         int64_t thread_rows() const { return oriel_ceil_div(tiling[ORIEL_H].length, row_slots); }
         int64_t thread_columns() const {
             return oriel_ceil_div(tiling[ORIEL_W].length, Tile::columns);
@@ -59,7 +57,9 @@ struct ConvTileMethod {
             return tiling[ORIEL_D].band * tiling[ORIEL_H].band * weight_pitch() * number_bytes;
         }
         int64_t weights_end() const { return weights_at() + weight_bytes(); }
-        int64_t result_bytes() const { return thread_rows() * row_slots * output_pitch() * number_bytes; }
+        int64_t result_bytes() const {
+            return thread_rows() * row_slots * output_pitch() * number_bytes;
+        }
         int64_t results_at() const { return flat ? 0 : weights_end(); }
         int64_t bytes() const { return oriel_max(weights_end(), results_at() + result_bytes()); }
 
@@ -73,66 +73,90 @@ struct ConvTileMethod {
             rows.length =
                 oriel_even_part(oriel_ceil_div(rows.outputs, row_slots), threads / columns) *
                 row_slots;
-            
         }
 
-        // Instructions issued: a thread's multiply-adds, idle or not, and about 6 to stage an
-        // input.
+        // Instructions issued: a thread's multiply-adds, idle or not, what it spends on each row
+        // and each plane, and about 6 to stage an input. A tile too large for the budget needs more
+        // bands.
         double cost(const oriel_problem &p) const {
             const AxisTiling &rows = tiling[ORIEL_H], &row = tiling[ORIEL_W];
-            const double sums = double(threads(p) * Tile::columns * row_slots) * double(tiling[ORIEL_D].band) * double(rows.band * row.band);
+            const int64_t sums =
+                Tile::columns * row_slots * tiling[ORIEL_D].band * rows.band * row.band;
+            const int64_t thread = sums + 3 * (rows.band + row_slots) * (row.band + 8) + 600;
             const double staged = double(rows.span() * (row.span() + 8));
-return double(rows.tiles() * row.tiles()) * (sums + 6 * staged);
+            return double(rows.tiles()) * double(row.tiles()) *
+                   (double(threads(p) * thread) + 6 * staged) * (flat && !fits() ? 1.1 : 1);
         }
 
-        // Halves whichever takes the most room: the weights, or a side's taps or outputs.
+        // Halves something that takes room. Bands come first while they are long enough to be worth
+        // staging a plane for, since a smaller tile has fewer threads.
         bool shrink() {
-            if (!is_too_wide() && 2 * weight_bytes() > weights_at() && tiling[ORIEL_D].band > 1) {
-                tiling[ORIEL_D].limit_band((tiling[ORIEL_D].band + 1) / 2);
-                return true;
-            }
-            const bool tall = !is_too_wide() && tiling[ORIEL_H].span() >= tiling[ORIEL_W].span();
-            AxisTiling &side = tiling[tall ? ORIEL_H : ORIEL_W];
+            AxisTiling &depth = tiling[ORIEL_D], &rows = tiling[ORIEL_H];
+            const bool tall =
+                !is_too_wide() && (rows.band > 8 || rows.span() >= tiling[ORIEL_W].span());
+            AxisTiling &side = tall ? rows : tiling[ORIEL_W];
             const int64_t unit = tall ? row_slots : Tile::columns;
-            if (side.length > unit && side.band <= side.length * side.step)
+            if (!is_too_wide() && 4 * weight_bytes() > budget && depth.band > rows.band / 4 &&
+                depth.band > 1)
+                depth.halve_band();
+            else if (side.length > unit && side.band <= (tall ? 8 : side.length * side.step))
                 side.length = oriel_round_up(side.length / 2, unit);
             else if (side.band > 1)
-                side.limit_band((side.band + 1) / 2);
+                side.halve_band();
             else
                 return false;
             return true;
         }
     };
 
-    static void choose_shape(const oriel_problem &p, Layout &layout) {
+    // Tries a few widths, and for flat windows two heights of a thread, and keeps the cheapest.
+    static void choose_shape(const oriel_problem &p, Layout &layout, int64_t most_row_slots) {
         const int64_t groups = oriel_ceil_div(layout.tiling[ORIEL_W].outputs, Tile::columns);
-        const int64_t rows = oriel_ceil_div(layout.tiling[ORIEL_H].outputs, layout.row_slots);
-        // Blocks of half the limit balance better, unless one larger block covers the plane.
-        const int64_t threads =
-            groups * rows <= Tile::threads ? Tile::threads : KNOB(0, least(int(Tile::threads), 128));
-        const int64_t widths[] = {4, 8, 16, threads / oriel_min(rows, threads)};
+        const int64_t height = layout.tiling[ORIEL_H].outputs;
         Layout best = layout;
         double lowest = INFINITY;
-        for (const int64_t most_columns : widths) {
-            layout.shape(oriel_even_part(groups, KNOB(3, most_columns)), threads);
-            if (layout.cost(p) < lowest) {
-                lowest = layout.cost(p);
-                best = layout;
+        for (int64_t slots = most_row_slots; slots >= oriel_max(most_row_slots - 2, 1);
+             slots -= 2) {
+            layout.row_slots = oriel_min(slots, height);
+            const int64_t rows = oriel_ceil_div(height, layout.row_slots);
+            // Blocks of half the limit balance better, unless one larger block covers the plane.
+            const int64_t threads =
+                groups * rows <= Tile::threads ? Tile::threads : Tile::threads / 2;
+            const int64_t widths[] = {4, 8, threads / oriel_min(rows, threads)};
+            for (const int64_t most_columns : widths) {
+                layout.shape(oriel_even_part(groups, oriel_min(most_columns, 16)), threads);
+                const double cost = layout.cost(p);
+                if (cost < lowest) {
+                    lowest = cost;
+                    best = layout;
+                }
             }
         }
         layout = best;
     }
 
     static int64_t waves(const oriel_problem &p, const Layout &layout) {
-        return layout.tiling.blocks(p, 0) * layout.splits * (layout.threads(p) / p.device.wave_size);
+        return layout.tiling.blocks(p, 0) * layout.splits *
+               (layout.threads(p) / p.device.wave_size);
     }
 
     // A run stages the planes at its ends twice, but multiplies nothing twice. It can outlast its
     // slots only if they hold all the open windows, and if the block has one band to go through.
     static void choose_run(Layout &layout, int64_t wanted) {
         AxisTiling &depth = layout.tiling[ORIEL_D];
-        const bool can_march = oriel_ceil_div(depth.band, depth.step) <= Tile::slots && layout.bands() == layout.splits;
+        const bool can_march = oriel_ceil_div(depth.band, depth.step) <= Tile::slots &&
+                               layout.bands() == layout.splits;
         depth.limit_length(layout.flat ? 1 : can_march ? wanted : oriel_min(wanted, Tile::slots));
+    }
+
+    // Cuts the window into bands for different blocks, until there are `wanted` waves.
+    static void split_window(const oriel_problem &p, Layout &layout, int64_t wanted) {
+        AxisTiling &depth = layout.tiling[ORIEL_D], &rows = layout.tiling[ORIEL_H];
+        depth.limit_length(oriel_max(depth.length, oriel_min(depth.window / 8, Tile::slots)));
+        while (waves(p, layout) < wanted && oriel_max(depth.band, rows.band) > 4) {
+            (depth.band >= rows.band ? depth : rows).halve_band();
+            layout.splits = layout.bands();
+        }
     }
 
     static Layout lay_out(const oriel_problem &p, bool has_workspace) {
@@ -141,33 +165,29 @@ return double(rows.tiles() * row.tiles()) * (sums + 6 * staged);
         AxisTiling &depth = tiling[ORIEL_D], &rows = tiling[ORIEL_H];
         for (AxisTiling &side : tiling.axis)
             side.limit_band(256);
-        if (layout.flat) // 32 bits must cover the rows from a thread's first slot to its last
-            layout.row_slots = oriel_even_part(rows.outputs, oriel_min(KNOB(2, Tile::slots), 31 / rows.step + 1));
-        choose_shape(p, layout);
-        choose_run(layout, layout.flat ? 1 : KNOB(2, 32));
+        // 32 bits must cover the rows from a thread's first slot to its last.
+        choose_shape(p, layout, layout.flat ? oriel_min(Tile::slots, 31 / rows.step + 1) : 1);
+        const int64_t columns = tiling.blocks(p, 0) / depth.outputs;
+        const int resident = 2 * Tile::threads / layout.threads(p);
+        choose_run(layout, layout.flat ? 1
+                                       : KNOB(0, balanced_run(p, depth.outputs, columns, resident,
+                                                              1 + depth.band / 4)));
 
-        // Long runs leave the last blocks running alone. A small problem gives up more than that for
-        // threads: the reuse that slots give, or if the window is large, a share of it for each block.
         const int64_t full = int64_t(p.device.compute_units) * KNOB(1, 12);
-        const bool can_split = has_workspace && oriel_taps(&p) >= KNOB(4, 512);
-        while (depth.length > 2 * Tile::slots && waves(p, layout) < 8 * full)
-            choose_run(layout, (depth.length + 1) / 2);
-        while (depth.length * layout.row_slots > (can_split ? Tile::slots : 1) && waves(p, layout) < full) {
-            layout.row_slots = (layout.row_slots + 1) / 2;
-            choose_run(layout, (depth.length + 1) / 2);
-            choose_shape(p, layout);
+        while (layout.row_slots > 1 && waves(p, layout) < full)
+            choose_shape(p, layout, layout.row_slots / 2);
+        const bool can_split = has_workspace && oriel_taps(&p) >= 512;
+        if (KNOB(4, 0)) {
+            depth.limit_band(KNOB(2, 256));
+            rows.limit_band(KNOB(3, 256));
+        } else if (can_split && waves(p, layout) < full) {
+            split_window(p, layout, full);
         }
-
-        while (!layout.fits() && layout.shrink()) {}
-        while (can_split && waves(p, layout) < full) {
-            AxisTiling &side = depth.band > 2 * rows.band ? depth : rows;
-            if (layout.splits == layout.bands() && side.band == 1)
-                break;
-            if (layout.splits == layout.bands())
-                side.limit_band((side.band + 1) / 2);
-            layout.splits = oriel_min(2 * layout.splits, layout.bands());
+        while (!layout.fits() && layout.shrink()) {
         }
-        choose_run(layout, depth.length);
+        if (has_workspace && KNOB(4, 0))
+            layout.splits = oriel_min(KNOB(4, 0), layout.bands());
+        choose_run(layout, KNOB(0, depth.length));
         return layout;
     }
 
@@ -186,7 +206,8 @@ return double(rows.tiles() * row.tiles()) * (sums + 6 * staged);
         return Splits<Operands>::bytes(*p, int(lay_out(*p, true).splits));
     }
 
-    static void lower_layout(const oriel_problem &p, const Layout &layout, ConvTileParams<Tile, Operands> &params) {
+    static void lower_layout(const oriel_problem &p, const Layout &layout,
+                             ConvTileParams<Tile, Operands> &params) {
         const Tiling &tiling = layout.tiling;
         const AxisTiling &rows = tiling[ORIEL_H];
         const int threads = layout.threads(p);
@@ -199,6 +220,13 @@ return double(rows.tiles() * row.tiles()) * (sums + 6 * staged);
                                            rows.phases * params.op.output.strides.axis[ORIEL_H]);
         params.flat = layout.flat;
         params.row_slots = int(layout.row_slots);
+        params.used_slots =
+            int(layout.flat
+                    ? layout.row_slots
+                    : oriel_min(tiling[ORIEL_D].length,
+                                layout.bands() > layout.splits
+                                    ? Tile::slots
+                                    : oriel_ceil_div(tiling[ORIEL_D].band, tiling[ORIEL_D].step)));
         for (int s = 0; s < Tile::slots; s++) {
             const int64_t row = s * (layout.flat ? rows.step : tiling[ORIEL_D].step * rows.band);
             params.slot_bits[s] = !layout.flat ? 1U << s : s < layout.row_slots ? 1U << row : 0;
@@ -226,8 +254,9 @@ return double(rows.tiles() * row.tiles()) * (sums + 6 * staged);
         if (layout.splits > 1)
             params.op.output.strides = params.partials.first.strides;
         lower_layout(p, layout, params);
-        const int error = launch_flat(conv_tile<Tile, T, Epilogue>, params.tiles.count * layout.splits,
-                                      layout.threads(p), int(layout.bytes()), *call, params);
+        const int error =
+            launch_flat(conv_tile<Tile, T, Epilogue>, params.tiles.count * layout.splits,
+                        layout.threads(p), int(layout.bytes()), *call, params);
         return Splits<Operands>::finish(error, *call, op, params.partials);
     }
 };

@@ -15,13 +15,28 @@ inline bool has_window(const oriel_axis &axis, int window, int stride) {
     return axis.window == window && axis.stride == stride && axis.dilation == 1;
 }
 
+struct MarchLayout {
+    MarchGrid grid;
+    int64_t blocks;
+    int threads, shared_bytes;
+
+    template <class Params>
+    int launch(void (*kernel)(Params), const oriel_call &call, const Params &params) const {
+        return launch_flat(kernel, blocks, threads, shared_bytes, call, params);
+    }
+};
+
 template <class Tile, class T>
 struct March {
     static void label(Label &name) {
         name.add("_k", Tile::window).add("s", Tile::stride);
         if (Tile::pack > 1)
             name.add("p", Tile::pad);
-        name.add(Tile::down_rows ? "_down" : Tile::depth == 1 ? "_2d" : "").add("_", Tile::rows).add("x", Tile::columns);
+        name.add(Tile::down_rows    ? "_down"
+                 : Tile::depth == 1 ? "_2d"
+                                    : "")
+            .add("_", Tile::rows)
+            .add("x", Tile::columns);
         if (Tile::pack > 1)
             name.add("_pack", Tile::pack);
         if (Tile::channels > 0)
@@ -58,15 +73,19 @@ struct March {
         return count_boxes(p, {int(run), Tile::rows, Tile::columns}, Tile::channels);
     }
 
-    // A run reads the planes at its ends twice, so longer is better until too few threads are left.
+    // `wanted` is as MarchTile::run. A small problem takes shorter runs, to have enough threads.
     static int run_length(const oriel_problem &p, int64_t wanted) {
-        const int64_t depth = p.axis[ORIEL_D].out;
-        const int64_t enough = int64_t(p.device.compute_units) * KNOB(1, 512);
-        int64_t run = oriel_min(KNOB(0, wanted), depth);
-        while (run > 1 && patches(p, run) < enough)
+        const oriel_axis &depth = p.axis[ORIEL_D];
+        int64_t run = oriel_min(KNOB(0, wanted), depth.out);
+        if (run == 0) // starting a thread costs about as much as one more plane
+            run = balanced_run(p, depth.out, oriel_ceil_div(patches(p, depth.out), Tile::threads),
+                               Tile::resident_blocks, oriel_ceil_div(depth.window, depth.stride));
+        while (wanted > 0 && run > 1 &&
+               patches(p, run) < int64_t(p.device.compute_units) * KNOB(1, 512))
             run = (run + 1) / 2;
-        while (run < depth && patches(p, run) > most_threads / 2) run *= 2;
-        return int(oriel_even_part(depth, run));
+        while (run < depth.out && patches(p, run) > most_threads / 2)
+            run *= 2;
+        return int(oriel_even_part(depth.out, run));
     }
 
     static const char *refuse_size(const oriel_problem &p, bool can_lengthen_runs = true) {
@@ -74,39 +93,37 @@ struct March {
             if (oriel_max(p.input.axis[a], p.output.axis[a]) > INT32_MAX / 64)
                 return "rows and columns under 2^25 elements apart";
         const int64_t run = Tile::staged || !can_lengthen_runs ? 1 : p.axis[ORIEL_D].out;
-return patches(p, run) > most_threads - p.out_channels * Tile::threads ? "under 2^31 threads" : nullptr;
+        return patches(p, run) > most_threads - p.out_channels * Tile::threads
+                   ? "under 2^31 threads"
+                   : nullptr;
     }
 
     // Staging pays where a wave's loads would scatter over many short rows, and costs elsewhere.
     static bool suits(const oriel_problem &p) {
-        return !Tile::staged || p.axis[ORIEL_W].in * int64_t(sizeof(T)) < 128;
+        return !Tile::staged || p.axis[ORIEL_W].in * int64_t(sizeof(T)) <= 64;
     }
 
-    struct Layout {
-        MarchGrid grid;
-        int64_t blocks;
-        int threads, shared_bytes;
-    };
-
-    // The most volumes that one block's patches lie in.
+    // The volumes that a staged block takes.
     static int block_volumes(const oriel_problem &p, int run) {
         const int64_t each = patches(p, run) / oriel_out_volumes(&p);
-        if (!Tile::staged)
-            return int(oriel_ceil_div(Tile::threads - 1, each) + 1);
         return int(oriel_max(
             oriel_min(KNOB(2, Tile::threads) / each, march_shared_bytes / staged_bytes(p)), 1));
     }
 
     // The kernel itself uses the first `own_bytes` of shared memory.
-    static Layout lay_out(const oriel_problem &p, int run, int own_bytes) {
-        Layout layout = {};
+    static MarchLayout lay_out(const oriel_problem &p, int run, int own_bytes) {
+        MarchLayout layout = {};
         MarchGrid &grid = layout.grid;
         grid.patches = number_boxes(p, {run, Tile::rows, Tile::columns}, Tile::channels);
         layout.threads = Tile::threads;
         layout.blocks = oriel_ceil_div(grid.patches.count, Tile::threads);
         layout.shared_bytes = own_bytes;
-        if (!Tile::staged)
+        if (!Tile::staged) {
+            const bool is_small =
+                oriel_outputs(&p) * int64_t(sizeof(T)) < int64_t(p.device.compute_units) * 16384;
+            grid.early_planes = is_small && KNOB(3, 2) == 2 ? int(p.axis[ORIEL_D].window) - 1 : 0;
             return layout;
+        }
 
         grid.volumes = int(oriel_out_volumes(&p));
         grid.volume_patches = divider(grid.patches.count / grid.volumes);

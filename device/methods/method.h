@@ -134,6 +134,28 @@ inline Numbering number_boxes(const oriel_problem &p, const int (&box)[ORIEL_AXE
     return numbering;
 }
 
+// For a kernel that memory does not bound: the run along D that finishes soonest. Each run takes
+// `blocks` blocks and costs `overhead` planes more than its outputs. Too few runs leave compute
+// units idle, at the start or in the last round; too many pay that overhead too often.
+inline int64_t balanced_run(const oriel_problem &p, int64_t depth, int64_t blocks, int resident,
+                            int64_t overhead) {
+    const int64_t units = p.device.compute_units, places = units * most(resident, 1);
+    int64_t best = depth;
+    double soonest = INFINITY;
+    for (int64_t runs = 1; runs <= depth && (runs - 1) * blocks < 12 * places;
+         runs += 1 + runs / 8) {
+        const int64_t run = oriel_ceil_div(depth, runs), all = oriel_ceil_div(depth, run) * blocks;
+        // A thin last round is quicker than a full one, but not in proportion.
+        const int64_t turns = oriel_ceil_div(all, units) + 2 * oriel_round_up(all, places) / units;
+        const double time = double(turns) * double(run + overhead);
+        if (time < soonest) {
+            soonest = time;
+            best = run;
+        }
+    }
+    return best;
+}
+
 // Threads are numbered in 31 bits, with room for the idle ones in the last block.
 constexpr int64_t most_threads = INT32_MAX - 1024;
 

@@ -64,7 +64,7 @@ struct PoolBrickMethod : WithoutWorkspace {
         params.volumes = int(oriel_out_volumes(&p));
         const int64_t spread = oriel_ceil_div(params.volumes, 4 * int64_t(p.device.compute_units));
         params.block_volumes =
-            int(oriel_max(oriel_min(KNOB(0, 26) * 1024 / volume_bytes(p), spread), 1));
+            int(oriel_max(oriel_min(KNOB(0, 13) * 1024 / volume_bytes(p), spread), 1));
 
         const Axis *axis = params.op.axis;
         int bytes = flat_copy_bytes<T>(params.block_volumes * oriel_in_volume(&p));

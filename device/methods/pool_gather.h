@@ -43,7 +43,7 @@ struct PoolGatherMethod {
 
     // It rereads an input for each window that holds it, which costs less the wider the load.
     static bool suits(const oriel_problem *p) {
-        return overlap_of(*p) <= (load_bytes == ORIEL_PACK_BYTES ? 9 : 2);
+        return !Tile::has_rival || overlap_of(*p) <= (load_bytes == ORIEL_PACK_BYTES ? 9 : 2);
     }
 
     struct Sharing {
@@ -81,7 +81,7 @@ struct PoolGatherMethod {
         }
 
         // Neighbouring lanes should read neighbouring bytes, so they share a long row first.
-        const int least_loads = KNOB(0, Tile::batch);
+        const int least_loads = KNOB(0, 4 * Tile::batch);
         while (!s.box_channels && s.team < 32 && s.share(ORIEL_W) * load_bytes > 16 &&
                s.share(ORIEL_W) > 1 && s.thread_loads() > least_loads)
             s.halve(ORIEL_W);

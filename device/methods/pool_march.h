@@ -35,13 +35,18 @@ struct PoolMarchMethod : WithoutWorkspace {
 
     static int launch(const oriel_call *call) {
         const oriel_problem &p = *call->problem;
-        const bool overlaps = p.axis[ORIEL_D].window > p.axis[ORIEL_D].stride;
-        const int run = Walk::run_length(p, overlaps || Tile::staged ? Tile::run : 1);
-const typename Walk::Layout layout = Walk::lay_out(p, run, 0);
+        const oriel_axis &depth = p.axis[ORIEL_D];
+        const bool overlaps = depth.window > depth.stride;
+        // Short runs count on the L2 for the planes that they share: about 8 MB of them on an H100.
+        const bool fits_cache =
+            p.input.axis[ORIEL_D] <= (8 << 20) / (depth.window * int64_t(sizeof(T)));
+        const int run = Walk::run_length(p, !overlaps && !Tile::staged ? 1
+                                            : fits_cache               ? Tile::run
+                                                                       : most(int(Tile::run), 16));
+        const MarchLayout layout = Walk::lay_out(p, run, 0);
         MarchParams<Pooling<T, Reducer>> params = {{}, layout.grid};
         lower(*call, params.op);
-        return launch_flat(pool_march<Tile, T, Reducer>, layout.blocks, layout.threads,
-                           layout.shared_bytes, *call, params);
+        return layout.launch(pool_march<Tile, T, Reducer>, *call, params);
     }
 };
 

@@ -18,20 +18,21 @@ struct PoolTileMethod : WithoutWorkspace {
             .add("_", Tile::slots)
             .add("x", Tile::rows)
             .add("x", Tile::columns);
-        if (Tile::channels > 1) name.add("_last", Tile::channels);
-name.add(Tile::banded ? "_banded" : "");
+        if (Tile::channels > 1)
+            name.add("_last", Tile::channels);
+        name.add(Tile::banded ? "_banded" : "");
     }
 
     struct Layout {
         Tiling tiling;
-        bool packs;
-        int64_t staged_columns, pitch, plane_bytes, planes, bytes;
+        int64_t pack;
+        int64_t staged_columns, pitch, plane_bytes, reduced_bytes, planes, bytes;
 
         void measure(const oriel_problem &p) {
             // Where a tile's first input falls within a pack varies only if tiles or bands are cut
             // oddly.
             const AxisTiling &row = tiling[ORIEL_W];
-            const int64_t pack = packs ? full_pack<T>() : 1;
+
             const bool is_regular =
                 row.bands() == 1 && (row.tiles() == 1 || row.length * row.step % pack == 0);
             const int64_t lead = Tile::channels > 1 ? 0
@@ -41,10 +42,10 @@ name.add(Tile::banded ? "_banded" : "");
             pitch = odd_pitch((lead + tiling[ORIEL_W].span(Tile::run)) * Tile::channels,
                               most(full_pack<T>(), int(Tile::channels)));
             plane_bytes = tiling[ORIEL_H].span() * pitch * int64_t(sizeof(T));
-            planes =
-                tiling[ORIEL_D].span() > 1 && !Tile::banded ? 2 : 1;
-            bytes = planes * plane_bytes + tiling[ORIEL_H].span(Tile::thread_rows) * Shape::pitch *
-                                               int64_t(sizeof(ValueOf<Reducer>));
+            planes = tiling[ORIEL_D].span() > 1 && !Tile::banded ? 2 : 1;
+            reduced_bytes = tiling[ORIEL_H].span(Tile::thread_rows) * Shape::pitch *
+                            int64_t(sizeof(ValueOf<Reducer>));
+            bytes = planes * (plane_bytes + reduced_bytes);
         }
 
         // Halves what makes the longer side long: its outputs or its taps.
@@ -55,7 +56,7 @@ name.add(Tile::banded ? "_banded" : "");
             if (side.span() == 1)
                 return false;
             if (side.band > (side.length - 1) * side.step)
-                side.limit_band((side.band + 1) / 2);
+                side.halve_band();
             else
                 side.length = (side.length + 1) / 2;
             return true;
@@ -73,22 +74,26 @@ name.add(Tile::banded ? "_banded" : "");
         return oriel_ceil_div(depth.window, depth.step);
     }
 
-    // A run reads the planes at its ends twice, so longer is better while the blocks fill the GPU.
     static void choose_run(const oriel_problem &p, Tiling &tiling) {
         AxisTiling &depth = tiling[ORIEL_D];
-        const int64_t overlap = open_windows(depth) - 1;
-        depth.limit_length(overlap == 0            ? 1
-                           : overlap < Tile::slots ? KNOB(0, 8 * overlap)
-                                                   : Tile::slots);
-        while (depth.length > 1 && tiling.blocks(p, box_channels) < p.device.compute_units)
-            depth.limit_length((depth.length + 1) / 2);
+        const int64_t open = open_windows(depth);
+        if (open > 1) // starting a block costs about as much as two more planes
+            depth.length = KNOB(0, balanced_run(p, depth.outputs,
+                                                tiling.blocks(p, box_channels) / depth.outputs,
+                                                Tile::resident_blocks, open + 1));
+        depth.limit_length(open > Tile::slots ? oriel_min(depth.length, Tile::slots)
+                                              : depth.length);
+    }
+
+    static bool can_pack(const oriel_problem &p, int64_t pack) {
+        return Tile::channels > 1 ? oriel_channels_pack(&p, &p.input, pack)
+                                  : oriel_rows_pack(&p, pack) && p.axis[ORIEL_W].dilation == 1;
     }
 
     static Layout lay_out(const oriel_problem &p) {
-        const bool packs = Tile::channels > 1 ? oriel_channels_pack(&p, &p.input, full_pack<T>())
-                                              : oriel_rows_pack(&p, full_pack<T>()) &&
-                                                    p.axis[ORIEL_W].dilation == 1;
-        Layout layout = {Tiling(p), packs, 0, 0, 0, 0, 0};
+        constexpr int wide = full_pack<T>(), word = most(wide / 4, 1);
+        Layout layout = {
+            Tiling(p), can_pack(p, wide) ? wide : can_pack(p, word) ? word : 1, 0, 0, 0, 0, 0, 0};
         Tiling &tiling = layout.tiling;
         tiling[ORIEL_H].length = oriel_min(tiling[ORIEL_H].outputs, Tile::rows);
         tiling[ORIEL_W].length = oriel_min(tiling[ORIEL_W].outputs, Tile::columns);
@@ -112,13 +117,19 @@ name.add(Tile::banded ? "_banded" : "");
             return "a tile that fits in shared memory";
         if (tiling[ORIEL_H].bands() * tiling[ORIEL_W].bands() > (Tile::banded ? INT32_MAX : 1))
             return "a window that fits in shared memory";
-return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
+        return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
     }
 
     // The tile with the fewest slots that keeps every open window, or else the one with the most.
     static bool suits(const oriel_problem *p) {
         const bool wants_channels = oriel_is_channels_last(p) && p->in_channels > 2;
-        return wants_channels == (Tile::channels > 1) &&
+        const oriel_axis &rows = p->axis[ORIEL_H];
+        const bool fills_rows = Tile::thread_rows <= 8 || (rows.stride == 1 && rows.window >= 8 &&
+                                                           rows.out >= 3 * Tile::rows / 4);
+        const bool fills_plane =
+            4 * rows.out >= Tile::rows || rows.window > 8 || p->axis[ORIEL_W].window > 128;
+        return wants_channels == (Tile::channels > 1) && fills_rows && fills_plane &&
+               oriel_outputs(p) >= 4 * oriel_min(oriel_taps(p), 1 << 16) &&
                (Tile::deepest || open_windows(Tiling(*p)[ORIEL_D]) <= Tile::slots);
     }
 
@@ -128,12 +139,14 @@ return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
         PoolTileParams<Pooling<T, Reducer>> params = {};
         lower(*call, params.op);
         params.tiles = layout.tiling.lower(p, box_channels, params.tiling);
-        params.spread = spread_over(layout.staged_columns, Shape::threads, layout.pitch, p.axis[ORIEL_H].dilation * p.input.axis[ORIEL_H]);
-        params.packs = layout.packs;
+        params.spread = spread_over(layout.staged_columns, Shape::threads, layout.pitch,
+                                    p.axis[ORIEL_H].dilation * p.input.axis[ORIEL_H]);
+        params.pack = int(layout.pack);
         params.channels = int(p.out_channels);
-        
+
         params.second_plane = int((layout.planes - 1) * layout.plane_bytes);
-        params.reduced_plane = int(layout.planes * layout.plane_bytes);
+        params.reduced_planes[0] = int(layout.planes * layout.plane_bytes);
+        params.reduced_planes[1] = int(layout.bytes - layout.reduced_bytes);
         return launch_flat(pool_tile<Tile, T, Reducer>, params.tiles.count, Shape::threads,
                            int(layout.bytes), *call, params);
     }

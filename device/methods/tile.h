@@ -22,6 +22,7 @@ struct AxisTiling {
 
     void limit_length(int64_t most) { length = oriel_even_part(outputs, most); }
     void limit_band(int64_t most) { band = oriel_even_part(window, most); }
+    void halve_band() { limit_band((band + 1) / 2); }
 };
 
 struct Tiling {
@@ -75,6 +76,9 @@ inline const char *refuse_tiling(const oriel_problem &p) {
     for (const oriel_axis &axis : p.axis)
         if (axis.stride > most_tile_step || axis.dilation > (1 << 20))
             return "strides up to 8, and dilations up to 2^20";
+    for (const oriel_axis &axis : p.axis) // tiles walk through the padding too
+        if (axis.window > 4 * axis.in + 64)
+            return "a window not many times the size of the input";
     return nullptr;
 }
 
@@ -85,7 +89,8 @@ inline const char *refuse_blocks(int64_t blocks, int threads) {
 
 inline Spread spread_over(int64_t columns, int threads, int64_t pitch, int64_t row_step) {
     const int64_t down = threads / columns;
-    return {divider(columns), divider(down), int(pitch), int(down * pitch), int64_t(uint64_t(down) * uint64_t(row_step))};
+    return {divider(columns), divider(down), int(pitch), int(down * pitch),
+            int64_t(uint64_t(down) * uint64_t(row_step))};
 }
 
 // The next pitch that is an odd number of `unit`s, so that eight rows start in different banks.

@@ -33,10 +33,11 @@ ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
 }
 
 ORIEL_DEVICE uint32_t wave_uniform(uint32_t value) {
-return uint32_t(__builtin_amdgcn_readfirstlane(int(value)));
+    return uint32_t(__builtin_amdgcn_readfirstlane(int(value)));
 }
 
-template <class T> ORIEL_DEVICE T *shared_memory() {
+template <class T>
+ORIEL_DEVICE T *shared_memory() {
     extern __shared__ __attribute__((aligned(16))) unsigned char oriel_shared_memory[];
     return reinterpret_cast<T *>(oriel_shared_memory);
 }
@@ -67,6 +68,8 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     *(typename Vector::InGlobalMemory *)to = vector;
 }
 
+ORIEL_DEVICE void prefetch_global(const void *) {}
+
 template <int BYTES>
 ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
                                  const void *from) {
@@ -86,7 +89,8 @@ template <int BYTES>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
     typedef WordVector<BYTES / 4> Vector;
-    if (wanted) *(typename Vector::Type *)shared = *(const typename Vector::InGlobalMemory *)global;
+    if (wanted)
+        *(typename Vector::Type *)shared = *(const typename Vector::InGlobalMemory *)global;
 }
 
 ORIEL_DEVICE void commit_copies() {}

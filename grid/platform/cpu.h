@@ -21,17 +21,19 @@ ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
 }
 
 ORIEL_DEVICE uint32_t wave_uniform(uint32_t value) {
-return value;
+    return value;
 }
 
-template <class T> ORIEL_DEVICE T *shared_memory() {
+template <class T>
+ORIEL_DEVICE T *shared_memory() {
     return static_cast<T *>(cpu::this_block().shared);
 }
 
 template <int BYTES>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
-    if (wanted) cpu::start_copy<BYTES>(shared, global);
+    if (wanted)
+        cpu::start_copy<BYTES>(shared, global);
 }
 
 ORIEL_DEVICE void commit_copies() {
@@ -56,6 +58,8 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     cpu::require_aligned(to, sizeof words);
     memcpy(to, words, sizeof words);
 }
+
+ORIEL_DEVICE void prefetch_global(const void *) {}
 
 template <int BYTES>
 ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],

@@ -31,7 +31,8 @@ ORIEL_DEVICE uint32_t wave_uniform(uint32_t value) {
 #endif
 }
 
-template <class T> ORIEL_DEVICE T *shared_memory() {
+template <class T>
+ORIEL_DEVICE T *shared_memory() {
     extern __shared__ uint4 oriel_shared_memory[];
     return reinterpret_cast<T *>(oriel_shared_memory);
 }
@@ -106,18 +107,29 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 #undef ORIEL_PREDICATED
 #undef ORIEL_LOAD_IF
 
+ORIEL_DEVICE void prefetch_global(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 template <int BYTES>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
 #ifdef ORIEL_HAS_SM80
     const uint32_t to = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
     if (BYTES == 16) // Only this size can bypass the L1.
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(to), "l"(global), "r"(uint32_t(wanted)) : "memory");
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], "
+                     "[%1], 16; }" ::"r"(to),
+                     "l"(global), "r"(uint32_t(wanted))
+                     : "memory");
     else
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }" ::"r"(to), "l"(global), "r"(uint32_t(wanted)), "n"(BYTES) : "memory");
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], "
+                     "[%1], %3; }" ::"r"(to),
+                     "l"(global), "r"(uint32_t(wanted)), "n"(BYTES)
+                     : "memory");
 #else
     typedef typename WordVector<BYTES / 4>::Type Vector;
-    if (wanted) *static_cast<Vector *>(shared) = __ldg(static_cast<const Vector *>(global));
+    if (wanted)
+        *static_cast<Vector *>(shared) = __ldg(static_cast<const Vector *>(global));
 #endif
 }
 

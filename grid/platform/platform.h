@@ -37,9 +37,9 @@ ORIEL_DEVICE uint32_t wave_uniform(uint32_t value);
 template <class T>
 ORIEL_DEVICE T *shared_memory();
 
-// If `wanted`, starts a copy of 4, 8 or 16 bytes, aligned at both ends. `commit_copies` makes a group of the
-// copies this thread has started, and `wait_copies` returns when at most its latest PENDING groups
-// are unfinished. Other threads may read the data after the next `sync_block`.
+// If `wanted`, starts a copy of 4, 8 or 16 bytes, aligned at both ends. `commit_copies` makes a
+// group of the copies this thread has started, and `wait_copies` returns when at most its latest
+// PENDING groups are unfinished. Other threads may read the data after the next `sync_block`.
 template <int BYTES>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted = true);
 ORIEL_DEVICE void commit_copies();
@@ -61,6 +61,9 @@ ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 template <int BYTES>
 ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
                                  const void *from);
+
+// Starts bringing a line into the L2, on hardware that can.
+ORIEL_DEVICE void prefetch_global(const void *address);
 
 // Stops the compiler from merging the branch it is in with others, into selects or into an indexed
 // read that would move an array out of the registers. It costs no instruction.

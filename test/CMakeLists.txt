@@ -33,8 +33,10 @@ foreach(tag pool conv coverage)
   set_tests_properties(instances_${tag} PROPERTIES ENVIRONMENT CK_INCLUDE_TAGS=${tag} COST 10)
 endforeach()
 
-set(names large pool_rules conv_rules locality running planning parts errors reference platform
-    long_axes)
+set(names large pool_rules conv_rules locality running planning parts errors reference platform)
+if(NOT ORIEL_SANITIZE)
+  list(APPEND names long_axes) # It is about launch limits, and would take minutes sanitized.
+endif()
 if(ORIEL_PLATFORM STREQUAL "cpu")
   list(APPEND names faults strides) # Only the emulator fails on request, and maps terabytes.
 endif()

@@ -59,7 +59,7 @@ static const growing_case MANY_SMALL_VOLUMES[] = {
     {"conv_march", STAGED, {0, 4, 8, 14, 14}, 3, 1, 1},
     {"conv_march", LAST, {0, 32, 4, 16, 16}, 3, 1, 1},
     {"conv_tile", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
-    {"conv_dot", PLAIN, {0, 4, 8, 8, 8}, 8, 1, 0}};
+    {"conv_dot", PLAIN, {0, 4, 16, 16, 16}, 16, 1, 0}};
 
 /* Bricks and staged kernels hold whole volumes in shared memory, so they have no such case. */
 static const growing_case ONE_HUGE_VOLUME[] = {
@@ -72,7 +72,7 @@ static const growing_case ONE_HUGE_VOLUME[] = {
     {"conv_march", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
     {"conv_march", LAST, {1, 8, 0, 500, 512}, 3, 1, 1},
     {"conv_tile", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
-    {"conv_dot", PLAIN, {1, 1, 0, 16, 1024}, 16, 16, 0}};
+    {"conv_dot", PLAIN, {1, 1, 0, 16, 16}, 16, 16, 0}};
 
 /* The input has a sixteenth more than `elements`, so that a few stretches lie past that. */
 static oriel_tensor grown_input(const growing_case *test, int64_t elements) {

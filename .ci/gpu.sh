@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The stages that compile for GPUs. None needs one, and each fails on a kernel that uses scratch.
+# The stages that compile for GPUs. None needs one, and the usual ones fail on a kernel that uses
+# scratch.
 : "${work:?}" "${tools:?}" "${jobs:?}"
 
 nvidia_report=-Xptxas=-v
@@ -25,18 +26,18 @@ stage_amd_current() {
     compile_kernels gfx1100 32
 }
 
-# Every architecture that the manual lists.
+# Every architecture that the manual lists. Here scratch is only reported: it is slow, not wrong.
 stage_architectures() {
     local target
-    for target in gfx90a gfx942 gfx950; do compile_kernels $target 64; done
-    for target in gfx1030 gfx1100 gfx1201; do compile_kernels $target 32; done
+    for target in gfx90a gfx942 gfx950; do compile_kernels $target 64 may_spill; done
+    for target in gfx1030 gfx1100 gfx1201; do compile_kernels $target 32 may_spill; done
     configure architectures -DORIEL_PLATFORM=nvidia -DCMAKE_CUDA_ARCHITECTURES='75;80;90;120'
     cmake --build "$work/architectures" --parallel "$jobs" --target oriel
 }
 
 # Debian's hipcc predates these chips, so a new clang compiles the device code with its headers.
 compile_kernels() {
-    local target=$1 wave_size=$2
+    local target=$1 wave_size=$2 may_spill=${3:-}
     local compile=(clang++-22 -x hip -O3 --cuda-device-only "--offload-arch=$target"
         --rocm-path=/usr "--rocm-device-lib-path=$tools/rocm/lib/amdgcn/bitcode"
         "-D__AMDGCN_WAVEFRONT_SIZE=$wave_size" -fno-strict-aliasing -Wall -Wextra -Werror
@@ -52,7 +53,7 @@ compile_kernels() {
         logs=$work/$target xargs -P "$jobs" -I {} \
             bash -c '"$@" -Iinclude -c "$0" -o "$logs/${0##*/}.o" &>"$logs/${0##*/}.log"' \
             {} "${compile[@]}" || failed=1
-    cat "$work/$target"/*.log | .ci/no_scratch.py
+    cat "$work/$target"/*.log | .ci/no_scratch.py || [[ -n $may_spill ]]
     return $failed
 }
 

@@ -18,12 +18,12 @@ static oriel_tensor long_along(int axis) {
     return tensor;
 }
 
-/* These kernels give a whole block to each volume or plane, which takes the emulator seconds. It
- * runs them on that many channels, and leaves that many samples and planes to a GPU. */
+/* These kernels give a whole block to each volume or plane, which takes the emulator seconds for
+ * each instance. It runs them on long rows and columns, and leaves N, C and D to a GPU. */
 static bool is_too_slow(const char *instance, int axis) {
     oriel_device_info device = {0};
     expect_ok(oriel_get_device_info(&device));
-    return strcmp(device.platform, "cpu") == 0 && (axis == 0 || axis == REF_FIRST_SPATIAL) &&
+    return strcmp(device.platform, "cpu") == 0 && axis <= REF_FIRST_SPATIAL &&
            (strstr(instance, "_tile_") || strstr(instance, "_dot_"));
 }
 

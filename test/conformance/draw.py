@@ -39,7 +39,7 @@ def tiled_outputs(random: Random) -> PerAxis:
 
 
 def common_window(random: Random) -> Sketch:
-    size, step = random.choice(((2, 2), (3, 2), (3, 2), (3, 1), (3, 1), (5, 1), (7, 1)))
+    size, step = random.choice(((2, 2), (3, 2), (3, 2), (3, 1), (3, 1), (5, 1), (5, 2), (7, 1)))
     depth, depth_step = (size, step) if random.random() < 0.6 else (1, 1)
     outputs = tiled_outputs(random) if random.random() < 0.6 else up_to(random, 8, 14, 14)
     return Sketch(outputs, (depth, size, size), (depth_step, step, step))

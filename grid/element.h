@@ -32,7 +32,7 @@ ORIEL_HOST_DEVICE constexpr N ceil_div(N a, N b) {
     return (a + b - 1) / b;
 }
 
-ORIEL_HOST_DEVICE constexpr int next_power_of_two(int n) {
+__host__ __device__ constexpr int next_power_of_two(int n) {
     return n <= 1 ? 1 : 2 * next_power_of_two((n + 1) / 2);
 }
 

@@ -15,7 +15,8 @@ namespace internal {
 struct ConvTile {
     static constexpr int columns = 8;
     static constexpr int slots = 7; // odd, so that threads a slot's rows apart use different banks
-    static constexpr int widest = 11; // the taps of one row that a thread takes in one go
+    static constexpr int widest = 11;           // the taps of one row that a thread takes in one go
+    static constexpr bool any_boundary = false; // which takes more registers than the zero boundary
     static constexpr int threads = 256, resident_blocks = 2; // at most
 };
 
@@ -56,6 +57,10 @@ struct ConvTileBlock {
     Share share;
     Number sums[Tile::slots][Tile::columns]; // along D, the oldest window first
 
+    ORIEL_DEVICE oriel_boundary boundary() const {
+        return Tile::any_boundary ? p.op.boundary : ORIEL_BOUNDARY_ZERO;
+    }
+
     ORIEL_DEVICE void choose_band(int number) {
         ORIEL_UNROLL
         for (int a = ORIEL_AXES - 1; a >= 0; a--)
@@ -94,8 +99,7 @@ struct ConvTileBlock {
         const Axis &axis = p.op.axis[ORIEL_D];
         if (plane >= extent[ORIEL_D].inputs)
             return -1;
-        return source_of(extent[ORIEL_D].first_input + plane * axis.dilation, axis.in,
-                         p.op.boundary);
+        return source_of(extent[ORIEL_D].first_input + plane * axis.dilation, axis.in, boundary());
     }
 
     ORIEL_DEVICE Number *buffer(int plane) const {
@@ -108,7 +112,7 @@ struct ConvTileBlock {
         place = p.input_spread.my_column();
         const int at =
             extent[ORIEL_W].first_input + least(place, extent[ORIEL_W].inputs - 1) * axis.dilation;
-        const int w = source_of(at, axis.in, p.op.boundary), lane = p.lanes.take_digit(place);
+        const int w = source_of(at, axis.in, boundary()), lane = p.lanes.take_digit(place);
         place += lane * p.lane_pitch;
         return w < 0
                    ? nullptr
@@ -121,7 +125,7 @@ struct ConvTileBlock {
         const T *from = staged_column(place);
         share.plan(p.input_spread, from, place, p.op.axis[ORIEL_H], extent[ORIEL_H],
                    p.op.input.strides.axis[ORIEL_H]);
-        if (p.op.boundary == ORIEL_BOUNDARY_ZERO)
+        if (boundary() == ORIEL_BOUNDARY_ZERO)
             share.each_outer_row(p.input_spread, place, extent[ORIEL_H],
                                  [&](int, int at) { buffer(0)[at] = buffer(1)[at] = 0; });
     }
@@ -129,7 +133,7 @@ struct ConvTileBlock {
     ORIEL_DEVICE void stage_plane(int plane, int depth) const {
         const int64_t offset = depth * p.op.input.strides.axis[ORIEL_D];
         share.template stage<1>(p.input_spread, buffer(plane), offset);
-        if (p.op.boundary == ORIEL_BOUNDARY_ZERO ||
+        if (boundary() == ORIEL_BOUNDARY_ZERO ||
             share.rows == p.input_spread.my_rows_before(extent[ORIEL_H].inputs))
             return;
         int place;
@@ -137,7 +141,7 @@ struct ConvTileBlock {
         share.each_outer_row(p.input_spread, place, extent[ORIEL_H], [&](int r, int at) {
             const Axis &axis = p.op.axis[ORIEL_H];
             const int h =
-                source_of(extent[ORIEL_H].first_input + r * axis.dilation, axis.in, p.op.boundary);
+                source_of(extent[ORIEL_H].first_input + r * axis.dilation, axis.in, boundary());
             Share::template copy<1, 1>(buffer(plane) + at, 0,
                                        from + h * p.op.input.strides.axis[ORIEL_H], 0, 1);
         });
@@ -243,8 +247,8 @@ struct ConvTileBlock {
 
     // This thread's share of the tile's outputs in one plane, and where the next plane's go.
     struct Destination {
-        int64_t offset, step;
-        int from, rows;
+        int64_t offset;
+        int rows;
     };
 
     ORIEL_DEVICE Destination destination() const {
@@ -256,15 +260,15 @@ struct ConvTileBlock {
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++)
             place.at[a] = extent[a].first_output + place.at[a] * p.tiling[a].phases.value();
-        return {offset_of(p.op.output.strides, place) + int64_t(split) * p.partials.outputs,
-                p.op.output.strides.axis[ORIEL_D] * p.tiling[ORIEL_D].phases.value(),
-                spread.my_row() * spread.pitch + spread.my_column(), rows};
+        return {offset_of(p.op.output.strides, place) + int64_t(split) * p.partials.outputs, rows};
     }
 
-    ORIEL_DEVICE void write_plane(const Destination &to, int d) const {
+    ORIEL_DEVICE void write_plane(Destination &to) const {
         const Spread &spread = p.output_spread;
-        const Number *from = shared_at<Number>(p.results) + to.from;
-        int64_t offset = to.offset + d * to.step;
+        const Number *from = shared_at<Number>(p.results) + thread_in_block() +
+                             spread.my_row() * (spread.pitch - spread.across.value());
+        int64_t offset = to.offset;
+        to.offset += p.op.output.strides.axis[ORIEL_D] * p.tiling[ORIEL_D].phases.value();
         ORIEL_NO_UNROLL
         for (int left = to.rows; left > 0; left -= Tile::columns) {
             Number values[Tile::columns];
@@ -291,7 +295,7 @@ struct ConvTileBlock {
     ORIEL_DEVICE void add_band(bool is_last) {
         prepare_staging();
         stage_weights();
-        const Destination to = destination();
+        Destination to = destination();
         const int step = p.tiling[ORIEL_D].step,
                   mine = row * p.tiling[ORIEL_H].step * p.input_spread.pitch + column;
         OpenWindows windows = open_windows(extent[ORIEL_D]);
@@ -322,7 +326,7 @@ struct ConvTileBlock {
             if (!is_last)
                 break;
             hand_over();
-            write_plane(to, oldest);
+            write_plane(to);
         }
     }
 };

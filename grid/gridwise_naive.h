@@ -74,7 +74,7 @@ ORIEL_DEVICE Real<T> reduce_window(const NaiveParams<Convolution<T, Epilogue, in
 
 // The grid's z axis runs through the depths of all volumes, one volume after another.
 template <class Operands>
-__global__ void __launch_bounds__(naive_threads) naive(const NaiveParams<Operands> p) {
+__global__ void ORIEL_LAUNCH_BOUNDS(naive_threads, 1) naive(const NaiveParams<Operands> p) {
     const int64_t depth = p.op.axis[ORIEL_D].out, planes = p.samples * p.channels * depth;
     const int64_t first[] = {int64_t(blockIdx.z) * blockDim.z + threadIdx.z,
                              int64_t(blockIdx.y) * blockDim.y + threadIdx.y,

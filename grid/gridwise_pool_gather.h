@@ -12,8 +12,8 @@ namespace internal {
 // What one load holds: neighbouring taps of one window, or one tap of neighbouring channels.
 struct GatherTile {
     static constexpr int pack = 1, channels = 1;
-    static constexpr int batch = 4; // loads in flight
-static constexpr bool has_rival = true; // a tile kernel can take the windows that overlap much
+    static constexpr int batch = 4;         // loads in flight
+    static constexpr bool has_rival = true; // a tile kernel can take the windows that overlap much
 };
 
 template <class Operands>
@@ -47,7 +47,7 @@ struct TapCursor {
 };
 
 template <class Tile, class T, class Reducer>
-__global__ void __launch_bounds__(team_block_threads)
+__global__ void ORIEL_LAUNCH_BOUNDS(team_block_threads, has_indices<Reducer>() ? 2 : 0)
     pool_gather(const GatherParams<Pooling<T, Reducer>> p) {
     constexpr int width = Tile::pack * Tile::channels;
     const Pooling<T, Reducer> &op = p.op;

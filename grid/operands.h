@@ -71,8 +71,6 @@ struct Pooling {
     template <int COUNT>
     ORIEL_DEVICE void store_indices(const PlaceOf<Int> &place, const Value *values,
                                     int count) const {
-        if (!has_indices<Reducer>())
-            return;
         int64_t wide[COUNT];
         int32_t narrow[COUNT];
         ORIEL_UNROLL
@@ -80,9 +78,9 @@ struct Pooling {
             wide[i] = index_of(values[i]);
             narrow[i] = static_cast<int32_t>(wide[i]);
         }
-        if (wide_indices.data)
+        if (has_indices<Reducer>() && wide_indices.data)
             store_run<COUNT>(Global(), wide_indices.at(place), wide, count);
-        else
+        else if (has_indices<Reducer>())
             store_run<COUNT>(Global(), narrow_indices.at(place), narrow, count);
     }
 

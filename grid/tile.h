@@ -146,7 +146,7 @@ struct StagedColumn {
     // The rows inside the input, of the plane that lies `offset` from plane 0.
     template <int PACK>
     ORIEL_DEVICE void stage(const Spread &spread, To *buffer, int64_t offset) const {
-        constexpr int batch = !is_async<PACK>() ? 13 : PACK == 1 ? 7 : 5;
+        constexpr int batch = !is_async<PACK>() ? 12 : PACK == 1 ? 7 : 5;
         ORIEL_NO_UNROLL
         for (int done = 0; done < rows; done += batch)
             copy<PACK, batch>(buffer + to + done * spread.shared_step, spread.shared_step,

@@ -89,11 +89,12 @@ struct ConvTable {
     };
     struct LastVolume3 : Cube<3> {
         static constexpr int channels = wide / 4, columns = 4, rows = 2, run = 0,
-                             resident_blocks = 3;
+                             resident_blocks = half ? 2 : 3;
     };
 
-    struct General : ConvTile {
-        static constexpr int slots = tuned ? 7 : 3;
+    struct AnyBoundary : ConvTile {
+        static constexpr int slots = tuned ? 5 : 3, resident_blocks = tuned ? 2 : 1;
+        static constexpr bool any_boundary = true;
     };
 
     template <class... Tiles>
@@ -110,8 +111,8 @@ struct ConvTable {
         If<tuned, Marching<SmallVolume3, SmallImage7, LastImage3, LastImage7, LastVolume3>>,
         If<tuned, Marching<AnyImage3, AnyImage5, AnyImageDown3, AnyImageDown5, AnyVolume3,
                            AnyVolume5, AnyVolumeDown3>>,
-        If<tuned, ConvDotMethod<DotTile, T, Epilogue>>, ConvTileMethod<General, T, Epilogue>,
-        Naive<Convolution<T, Epilogue, int64_t>>>
+        If<tuned, ConvDotMethod<DotTile, T, Epilogue>, ConvTileMethod<ConvTile, T, Epilogue>>,
+        ConvTileMethod<AnyBoundary, T, Epilogue>, Naive<Convolution<T, Epilogue, int64_t>>>
         Rows;
 };
 

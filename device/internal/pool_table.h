@@ -18,9 +18,12 @@ struct PoolTable {
     static constexpr bool tuned = is_tuned<T>(), half = sizeof(T) == 2;
     static constexpr bool plain = !has_indices<Reducer>(); // indices double the registers
 
+    static constexpr bool counts = !FunctorSource<Reducer>::selects; // and divisors take eight
+
     // ---- Channels first, aligned rows: a thread takes one 16-byte load from each row.
     struct Halving : Cube<2, 2> {
-        static constexpr int columns = wide / 2, rows = 2, resident_blocks = 6;
+        static constexpr int columns = wide / 2, rows = plain ? 2 : 1,
+                             resident_blocks = plain ? 6 : 5;
     };
     struct Stem : Cube<3, 2> {
         static constexpr int columns = wide / 2, rows = plain ? 2 : 1,
@@ -78,7 +81,7 @@ struct PoolTable {
     };
     struct GatherChannels : GatherTile {
         static constexpr int channels = least(int(wide), 8);
-static constexpr bool has_rival = tuned && plain;
+        static constexpr bool has_rival = tuned && plain;
     };
     struct Flat : PoolTile {
         static constexpr int resident_blocks = plain && sizeof(T) < 8 ? 6 : 3;
@@ -91,10 +94,10 @@ static constexpr bool has_rival = tuned && plain;
         static constexpr bool deepest = !tuned;
     };
     struct Deep : PoolTile {
-        static constexpr int slots = 9, resident_blocks = 4;
+        static constexpr int slots = 9, resident_blocks = half && counts ? 3 : 4;
     };
     struct Deepest : PoolTile {
-        static constexpr int slots = 15, resident_blocks = 3;
+        static constexpr int slots = 15, resident_blocks = counts ? 2 : 3;
         static constexpr bool deepest = true;
     };
     struct Last : PoolTile {

@@ -19,6 +19,7 @@ struct ConvTileMethod {
 
     static void label(Label &name) {
         name.start<T, Epilogue>("conv_tile").add("_", Tile::slots).add("x", Tile::columns);
+        name.add(Tile::any_boundary ? "_any_boundary" : "");
     }
 
     struct Layout {
@@ -168,7 +169,7 @@ struct ConvTileMethod {
         // 32 bits must cover the rows from a thread's first slot to its last.
         choose_shape(p, layout, layout.flat ? oriel_min(Tile::slots, 31 / rows.step + 1) : 1);
         const int64_t columns = tiling.blocks(p, 0) / depth.outputs;
-        const int resident = 2 * Tile::threads / layout.threads(p);
+        const int resident = Tile::resident_blocks * Tile::threads / layout.threads(p);
         choose_run(layout, layout.flat ? 1
                                        : KNOB(0, balanced_run(p, depth.outputs, columns, resident,
                                                               1 + depth.band / 4)));
@@ -192,6 +193,8 @@ struct ConvTileMethod {
     }
 
     static const char *refusal(const oriel_problem *p) {
+        if (!Tile::any_boundary && p->boundary != ORIEL_BOUNDARY_ZERO)
+            return "the zero boundary";
         if (const char *reason = refuse_tiling(*p))
             return reason;
         const Layout layout = lay_out(*p, false);

@@ -28,6 +28,7 @@ constexpr oriel_dtype dtype_of(const int16_t *) { return ORIEL_I16; }
 // A reducer or an epilogue. The built-in ones follow the descriptor; others come from the caller.
 template <class Functor>
 struct FunctorSource {
+    static constexpr bool selects = false; // its result is one of the taps, so it needs no divisor
     static const char *label() { return "_custom"; }
     static bool serves(oriel_family family) { return family != ORIEL_FAMILY_MINMAX_INDICES; }
     static Functor make(const oriel_call &call) {
@@ -36,6 +37,7 @@ struct FunctorSource {
 };
 template <class Real>
 struct FunctorSource<MinMax<Real>> {
+    static constexpr bool selects = true;
     static const char *label() { return "_minmax"; }
     static bool serves(oriel_family family) { return family == ORIEL_FAMILY_MINMAX; }
     static MinMax<Real> make(const oriel_call &call) {
@@ -44,6 +46,7 @@ struct FunctorSource<MinMax<Real>> {
 };
 template <class Real>
 struct FunctorSource<MinMaxIndices<Real>> {
+    static constexpr bool selects = true;
     static const char *label() { return "_indices"; }
     static bool serves(oriel_family family) { return family == ORIEL_FAMILY_MINMAX_INDICES; }
     static MinMaxIndices<Real> make(const oriel_call &call) {
@@ -52,6 +55,7 @@ struct FunctorSource<MinMaxIndices<Real>> {
 };
 template <class Real>
 struct FunctorSource<Sum<Real>> {
+    static constexpr bool selects = false;
     static const char *label() { return "_sum"; }
     static bool serves(oriel_family family) { return family == ORIEL_FAMILY_SUM; }
     static Sum<Real> make(const oriel_call &call) { return {call.problem->op == ORIEL_POOL_AVG}; }

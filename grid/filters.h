@@ -150,6 +150,9 @@ struct SharedFilter {
                             shared_memory<float>() + (d * Shape::rows + h) * Shape::row_pitch +
                                 4 * w);
                 sums.add(s, phase, r, h, inputs, [&](int t, int) { return weights[t / 4][t % 4]; });
+                ORIEL_UNROLL
+                for (int c = 0; c < Tile::columns; c++)
+                    compute_now(sums.slots[s][r * Tile::columns + c]);
             }
             if (Shape::depth > 1)
                 reader.read_row(row, wants_next);

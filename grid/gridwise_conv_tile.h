@@ -53,9 +53,10 @@ struct ConvTileBlock {
     int split;
     int row, column; // the thread's first output within the tile
     Number start;    // what a sum starts from
-    Extent extent[ORIEL_AXES];
     Share share;
-    Number sums[Tile::slots][Tile::columns]; // along D, the oldest window first
+    // Arrays in this struct would keep it, and with it a copy of `p`, in memory on AMD.
+    Extent (&extent)[ORIEL_AXES];
+    Number (&sums)[Tile::slots][Tile::columns]; // along D, the oldest window first
 
     ORIEL_DEVICE oriel_boundary boundary() const {
         return Tile::any_boundary ? p.op.boundary : ORIEL_BOUNDARY_ZERO;
@@ -220,6 +221,12 @@ struct ConvTileBlock {
         }
     }
 
+    // The last tile of a phase may be.
+    ORIEL_DEVICE bool is_empty() const {
+        return extent[ORIEL_D].outputs == 0 || extent[ORIEL_H].outputs == 0 ||
+               extent[ORIEL_W].outputs == 0;
+    }
+
     ORIEL_DEVICE bool has_outputs() const {
         return row < extent[ORIEL_H].outputs && column < extent[ORIEL_W].outputs;
     }
@@ -339,19 +346,19 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     const int row = p.thread_rows.take_digit(thread) * p.row_slots;
     const Place tile = p.tiles.place(number);
     const Real<T> start = p.partials.are_used() ? 0 : p.op.bias_of(tile.channel);
-    ConvTileBlock<Tile, T, Epilogue> block = {p,     tile, split, row, thread * Tile::columns,
-                                              start, {},   {},    {}};
+    Extent extent[ORIEL_AXES] = {};
+    Real<T> sums[Tile::slots][Tile::columns];
     ORIEL_UNROLL
     for (int i = 0; i < Tile::slots * Tile::columns; i++)
-        block.sums[i / Tile::columns][i % Tile::columns] = start;
+        sums[i / Tile::columns][i % Tile::columns] = start;
+    ConvTileBlock<Tile, T, Epilogue> block = {p,     tile, split,  row, thread * Tile::columns,
+                                              start, {},   extent, sums};
 
     ORIEL_NO_UNROLL
     for (int band = split; band < p.bands; band += splits) {
         block.choose_band(band);
-        ORIEL_UNROLL
-        for (const Extent &extent : block.extent)
-            if (extent.outputs == 0) // the last tile of a phase may be empty
-                return;
+        if (block.is_empty())
+            return;
         if (band != split)
             sync_block();
         block.add_band(band + splits >= p.bands);

@@ -55,6 +55,17 @@ set_target_properties(test_c99 PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 oriel_warnings(test_c99)
 add_test(NAME c99 COMMAND test_c99)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../README.md)
+file(READ ../README.md readme)
+string(REGEX MATCH "```c\n([^`]*)```" block "${readme}")
+set(program "${CMAKE_MATCH_1}")
+file(CONFIGURE OUTPUT readme.c CONTENT "@program@" @ONLY)
+add_executable(test_readme "${CMAKE_CURRENT_BINARY_DIR}/readme.c")
+target_link_libraries(test_readme PRIVATE oriel::oriel)
+oriel_warnings(test_readme)
+add_test(NAME readme COMMAND test_readme)
+set_tests_properties(readme PROPERTIES PASS_REGULAR_EXPRESSION "^14 16\n$")
+
 # The test is skipped if no Python has the module.
 function(oriel_python_test name module script)
   add_test(NAME ${name} COMMAND sh "${PROJECT_SOURCE_DIR}/test/with_python.sh" ${module}

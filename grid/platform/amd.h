@@ -68,10 +68,14 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     *(typename Vector::InGlobalMemory *)to = vector;
 }
 
+ORIEL_DEVICE void compute_now(float &value) {
+    asm volatile("" : "+v"(value));
+}
+
 ORIEL_DEVICE void prefetch_global(const void *) {}
 
 template <int BYTES>
-ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
+ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
                                  const void *from) {
     if (wanted) {
         words[0] = 0;
@@ -80,9 +84,11 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 }
 
 template <int BYTES>
-ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
+ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
                                  const void *from) {
-    load_shared_if<BYTES>(wanted, words, from);
+    // Hoisted out of a loop, a large filter would not fit in the registers.
+    asm volatile("" ::: "memory");
+    load_global_if<BYTES>(wanted, words, from);
 }
 
 template <int BYTES>

@@ -59,6 +59,8 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     memcpy(to, words, sizeof words);
 }
 
+ORIEL_DEVICE void compute_now(float &) {}
+
 ORIEL_DEVICE void prefetch_global(const void *) {}
 
 template <int BYTES>

@@ -107,6 +107,8 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 #undef ORIEL_PREDICATED
 #undef ORIEL_LOAD_IF
 
+ORIEL_DEVICE void compute_now(float &) {}
+
 ORIEL_DEVICE void prefetch_global(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }

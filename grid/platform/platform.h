@@ -65,6 +65,10 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 // Starts bringing a line into the L2, on hardware that can.
 ORIEL_DEVICE void prefetch_global(const void *address);
 
+// Has `value` computed by here. AMD's compiler otherwise puts off a long chain of arithmetic, and
+// runs out of registers for its operands.
+ORIEL_DEVICE void compute_now(float &value);
+
 // Stops the compiler from merging the branch it is in with others, into selects or into an indexed
 // read that would move an array out of the registers. It costs no instruction.
 template <int NUMBER>

@@ -6,13 +6,7 @@
 
 #include <oriel/device/internal/plan.h>
 
-enum {
-    MOST_BYTES = 16384,
-    MOST_OUTPUTS = 256,
-    MOST_TAPS = 20000,
-    MOST_WINDOW = 2000,
-    POISON = 0x7b
-};
+enum { MOST_BYTES = 16384, MOST_OUTPUTS = 256, MOST_TAPS = 20000, POISON = 0x7b };
 
 typedef struct fuzz_case {
     test_problem problem;
@@ -102,14 +96,6 @@ static void run_instance(const fuzz_case *test, const char *name) {
     oriel_plan_destroy(plan);
 }
 
-/* The tile kernels visit every tap of a window, even in the padding. */
-static bool walks_the_padding(const fuzz_case *test, const char *name) {
-    double taps = 1;
-    for (int axis = 0; axis < REF_SPATIAL_AXES; axis++)
-        taps *= (double)test->reference.axes[axis].window;
-    return taps > MOST_WINDOW && strstr(name, "_tile_");
-}
-
 static void run_every_instance(fuzz_case *test, const oriel_plan *plan) {
     const oriel_plan_info *info = oriel_plan_get_info(plan);
     ref_random random = {1};
@@ -118,8 +104,8 @@ static void run_every_instance(fuzz_case *test, const oriel_plan *plan) {
     test->weight = whole_numbers(info->output.dtype, info->weight_bytes, &random);
     const char *name = NULL;
     for (int number = 0; (name = oriel_plan_candidate(plan, number)) != NULL; number++)
-        if (!walks_the_padding(test, name))
-            run_instance(test, name);
+
+        run_instance(test, name);
     oriel_free(test->input);
     oriel_free(test->weight);
 }

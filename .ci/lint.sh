@@ -19,7 +19,7 @@ stage_lint() {
 # hundreds of instances it would take longer than all the other stages.
 stage_tidy() {
     configure tidy -DORIEL_PLATFORM=cpu
-    local tidy=(clang-tidy-22 --quiet -p "$work/tidy")
+    local tidy=(clang-tidy-22 --quiet --config-file=.clang-tidy -p "$work/tidy")
     compiled_sources c | xargs -d '\n' -P "$jobs" -n 1 "${tidy[@]}"
     compiled_sources 'hip|cpp' |
         xargs -d '\n' -P "$jobs" -n 1 "${tidy[@]}" '--checks=-clang-analyzer-*'

@@ -58,7 +58,7 @@ ORIEL_DEVICE void reduce_overlapping(const Reducer &reducer, const Tap &tap, int
         common += count;
     };
     ORIEL_NO_UNROLL
-    while (common + 4 <= first + window)
+    for (int left = window - COUNT; left >= 4; left -= 4)
         take(4);
     if ((window - COUNT) & 2)
         take(2);

@@ -52,7 +52,7 @@ static inline oriel_status oriel_check_pointer(const oriel_region *region, oriel
         return ORIEL_OK;
     if (!region->start)
         return oriel_explain(why, ORIEL_INVALID, "buffers.%s is NULL", region->name);
-    if ((uintptr_t)region->start % region->alignment != 0)
+    if (((uintptr_t)region->start & (region->alignment - 1)) != 0)
         return oriel_explain(why, ORIEL_INVALID, "buffers.%s is %p, not aligned to %zu bytes",
                              region->name, region->start, region->alignment);
     return ORIEL_OK;

@@ -8,7 +8,7 @@
 typedef struct oriel_description {
     oriel_problem problem;
     oriel_axis given_axis[ORIEL_AXES]; /* as they were before the problem was simplified */
-    oriel_tensor input, weight; /* completed; the results are in `info` */
+    oriel_tensor input, weight;        /* completed; the results are in `info` */
     oriel_plan_info info;
     int rank;
 } oriel_description;

@@ -64,7 +64,11 @@ def panel(left: int, title: str, rows: list[Row]) -> list[str]:
         y = TOP + LINE * number
         ours, theirs = (zero + SCALE * row.floor / time for time in (row.time, row.peer_time))
         shapes.append(text(zero - 8, y + 4, row.name, 'text-anchor="end"'))
-        shapes += [line(theirs, y, ours, y), dot(theirs, y, PEER_COLOUR), dot(ours, y, ORIEL_COLOUR)]
+        shapes += [
+            line(theirs, y, ours, y),
+            dot(theirs, y, PEER_COLOUR),
+            dot(ours, y, ORIEL_COLOUR),
+        ]
     return shapes
 
 
@@ -72,7 +76,9 @@ def chart(groups: dict[str, list[Row]]) -> str:
     height = TOP + LINE * max(len(groups[group]) for group in CHART_GROUPS) + 24
     shapes = [
         '<rect width="100%" height="100%" fill="white"/>',
-        text(10, 22, "Speed on an H100. 1 is a memory copy of the same bytes, or a matrix product."),
+        text(
+            10, 22, "Speed on an H100. 1 is a memory copy of the same bytes, or a matrix product."
+        ),
         dot(620, 18, ORIEL_COLOUR),
         text(630, 22, "Oriel"),
         dot(690, 18, PEER_COLOUR),

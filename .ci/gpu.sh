@@ -36,25 +36,34 @@ stage_architectures() {
 }
 
 # Debian's hipcc predates these chips, so a new clang compiles the device code with its headers.
+# That clang's report counts a few bytes that it reserves for some kernels and never touches, so
+# the check reads the instructions.
 compile_kernels() {
-    local target=$1 wave_size=$2 may_spill=${3:-}
+    local target=$1 wave_size=$2
     local compile=(clang++-22 -x hip -O3 --cuda-device-only "--offload-arch=$target"
         --rocm-path=/usr "--rocm-device-lib-path=$tools/rocm/lib/amdgcn/bitcode"
-        "-D__AMDGCN_WAVEFRONT_SIZE=$wave_size" -fno-strict-aliasing -Wall -Wextra -Werror
-        "${amd_report[@]}")
+        "-D__AMDGCN_WAVEFRONT_SIZE=$wave_size" -fno-strict-aliasing -Wall -Wextra -Werror -Iinclude
+        -Wno-unused-command-line-argument -S)
     echo "Compiling for $target"
-    expect_scratch_is_caught "${compile[@]}"
     rm -rf "${work:?}/$target"
     mkdir "$work/$target"
-    # A log for each file, or the compilers' reports would interleave.
-    local failed=0
+    "${compile[@]}" .ci/uses_scratch.hip -o "$work/uses_scratch.s"
+    if no_scratch_instructions "$work/uses_scratch.s" >/dev/null; then
+        echo "The check missed a kernel that uses scratch." >&2
+        return 1
+    fi
     # shellcheck disable=SC2016 # The inner shell expands them.
     printf '%s\n' device/instances/*.hip test/test_platform.hip |
-        logs=$work/$target xargs -P "$jobs" -I {} \
-            bash -c '"$@" -Iinclude -c "$0" -o "$logs/${0##*/}.o" &>"$logs/${0##*/}.log"' \
-            {} "${compile[@]}" || failed=1
-    cat "$work/$target"/*.log | .ci/no_scratch.py || [[ -n $may_spill ]]
-    return $failed
+        folder=$work/$target xargs -P "$jobs" -I {} \
+            bash -c '"$@" "$0" -o "$folder/${0##*/}.s"' {} "${compile[@]}"
+    no_scratch_instructions "$work/$target"/*.s
+}
+
+# Older chips reach scratch through buffer instructions, which these kernels have no other use for.
+no_scratch_instructions() {
+    awk '/^[_A-Za-z0-9]+: +; @/ { kernel = $1; kernels++ }
+         /^\t(scratch|buffer)_(load|store)/ && !seen[kernel]++ { print kernel, "uses scratch"; bad++ }
+         END { print kernels + 0, "kernels,", bad + 0, "using scratch"; exit !kernels || bad }' "$@"
 }
 
 # Proves that no_scratch.py understands this compiler's reports.

@@ -26,35 +26,29 @@ struct FilterShape {
     static constexpr int row_pitch = ceil_div(int(Tile::window), 4) * 4; // in shared memory, if not
 };
 
-// One row of weights, for output row `r`, under one row of inputs. The window's first tap adds to
-// `before`, and that moves a sum up a slot for nothing: a multiply-add names its own target.
-template <class Tile, class Weight>
-ORIEL_DEVICE void add_row(float *sums, const float *before, const float *inputs,
-                          const Weight &weight) {
-    constexpr int channels = Patch<Tile>::channels;
-    ORIEL_UNROLL
-    for (int t = 0; t < Tile::window; t++) {
-        ORIEL_UNROLL
-        for (int i = 0; i < Patch<Tile>::width; i++) {
-            const int column = i / channels, c = i % channels;
-            sums[i] = fmaf(inputs[(column * Tile::stride + t) * channels + c], weight(t, c),
-                           (t == 0 ? before : sums)[i]);
-        }
-    }
-}
-
 template <class Tile>
 struct MarchSums {
     typedef FilterShape<Tile> Shape;
-    float slots[Shape::slots][Shape::outputs], bias[Shape::outputs];
+    static constexpr int channels = Patch<Tile>::channels, width = Patch<Tile>::width;
+    float (&slots)[Shape::slots][Shape::outputs];
+    const float (&bias)[channels];
 
-    // Applies row `h` of the filter's plane for slot `s` in this phase of a step.
+    // Applies row `h` of a plane of weights to output row `r` of slot `s`. The first tap of a step
+    // adds to the slot before, which moves the sum up for nothing: a multiply-add names its target.
     template <class Weight>
     ORIEL_DEVICE void add(int s, int phase, int r, int h, const float *inputs,
                           const Weight &weight) {
-        const float *before = phase > 0 || h > 0 ? slots[s] : s > 0 ? slots[most(s - 1, 0)] : bias;
-        add_row<Tile>(slots[s] + r * Patch<Tile>::width, before + r * Patch<Tile>::width, inputs,
-                      weight);
+        ORIEL_UNROLL
+        for (int t = 0; t < Tile::window; t++) {
+            const int from = phase + h + t == 0 ? s - 1 : s;
+            ORIEL_UNROLL
+            for (int i = 0; i < width; i++) {
+                const int column = i / channels, c = i % channels;
+                const float x = inputs[(column * Tile::stride + t) * channels + c];
+                const float start = bias[c], sum = slots[most(from, 0)][r * width + i];
+                slots[s][r * width + i] = fmaf(x, weight(t, c), from < 0 ? start : sum);
+            }
+        }
     }
 };
 

@@ -12,7 +12,7 @@ namespace internal {
 
 struct DotTile {
     static constexpr int side = 6;  // of the square
-    static constexpr int taps = 10; // in a strip
+    static constexpr int taps = 12; // in a strip
     static constexpr int threads = 192, resident_blocks = 2;
     static constexpr int team = 4; // the threads that add up one output's sums at the end
 };

@@ -39,14 +39,14 @@ ORIEL_DEVICE void convolve_patch(const MarchParams<Convolution<T, Epilogue>> &p,
         reader.prefetch(run > 0 ? p.grid.early_planes : 0);
 
     const auto filter = get_filter();
-    MarchSums<Tile> sums;
+    float bias[channels], slots[Shape::slots][Shape::outputs];
     ORIEL_UNROLL
-    for (int i = 0; i < Shape::outputs; i++) {
-        sums.bias[i] = i < channels ? p.op.bias_of(place.channel + i) : sums.bias[i % channels];
-        ORIEL_UNROLL
-        for (int s = 0; s < Shape::slots; s++)
-            sums.slots[s][i] = sums.bias[i];
-    }
+    for (int c = 0; c < channels; c++)
+        bias[c] = p.op.bias_of(place.channel + c);
+    ORIEL_UNROLL
+    for (int i = 0; i < Shape::slots * Shape::outputs; i++)
+        slots[i / Shape::outputs][i % Shape::outputs] = bias[i % channels];
+    MarchSums<Tile> sums = {slots, bias};
     if (run == 0)
         return;
 
@@ -58,8 +58,8 @@ ORIEL_DEVICE void convolve_patch(const MarchParams<Convolution<T, Epilogue>> &p,
             filter.apply(sums, reader, phase,
                          reader.is_inside() && step * Shape::step + phase + 1 < planes);
             if (phase == (Shape::depth - 1) % Shape::step && step >= last_slot) {
-                apply<Shape::outputs>(p.op.epilogue, sums.slots[last_slot]);
-                writer.write(sums.slots[last_slot]);
+                apply<Shape::outputs>(p.op.epilogue, slots[last_slot]);
+                writer.write(slots[last_slot]);
             }
             if (Shape::depth > 1 && !reader.is_inside()) {
                 reader.fill();
@@ -74,7 +74,8 @@ ORIEL_DEVICE void convolve_patch(const MarchParams<Convolution<T, Epilogue>> &p,
 // Channels first: the grid goes through one channel's patches in every sample, then the next's.
 template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
-    conv_march_one_channel(const ConvMarchParams<Convolution<T, Epilogue>> p) {
+    conv_march_one_channel(const ConvMarchParams<Convolution<T, Epilogue>> params) {
+    const auto &p = read_when_needed(params);
     typedef typename Choose<FilterShape<Tile>::fits_registers, RegisterFilter<Tile>,
                             SharedFilter<Tile>>::Type Filter;
     const Convolution<T, Epilogue> &op = p.march.op;
@@ -100,7 +101,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
 // a cache line for each weight, so the block copies its filters to shared memory first.
 template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
-    conv_march_many_channels(const ConvMarchParams<Convolution<T, Epilogue>> p) {
+    conv_march_many_channels(const ConvMarchParams<Convolution<T, Epilogue>> params) {
+    const auto &p = read_when_needed(params);
     typedef SpaceOf<Tile> Space;
     constexpr int taps = FilterShape<Tile>::taps, batch = 8; // loads in flight
     const MarchGrid &grid = p.march.grid;

@@ -1,8 +1,8 @@
 // Internal. Single-channel and depthwise convolution with any window, stride, dilation and
 // boundary. A block owns a tile (tile.h). A thread owns 8 neighbouring columns in each of a few
-// slots, which are successive planes, or successive rows if the window is flat. Each row of inputs
-// that it reads from shared memory feeds every slot whose window holds that row, with weights that
-// all lanes read together. Multiply-adds bound it.
+// slots, which are the windows that are open along D, or successive rows if the window is flat.
+// Each row of inputs that it reads from shared memory feeds every slot whose window holds that row,
+// with weights that all lanes read together. Multiply-adds bound it.
 #ifndef ORIEL_GRID_GRIDWISE_CONV_TILE_H
 #define ORIEL_GRID_GRIDWISE_CONV_TILE_H
 
@@ -15,7 +15,7 @@ namespace internal {
 struct ConvTile {
     static constexpr int columns = 8;
     static constexpr int slots = 7; // odd, so that threads a slot's rows apart use different banks
-    static constexpr int widest = 11;           // the taps of one row that a thread takes in one go
+    static constexpr int widest = 12;           // the taps of one row that a thread takes in one go
     static constexpr bool any_boundary = false; // which takes more registers than the zero boundary
     static constexpr int threads = 256, resident_blocks = 2; // at most
 };
@@ -30,9 +30,9 @@ struct ConvTileParams {
     Divider thread_rows; // lanes go down the rows, then across
     Spread input_spread, output_spread;
 
-    bool flat;     // slots are rows
-    int row_slots; // the rows that a thread owns
-    int used_slots;
+    bool flat;                       // slots are rows
+    int row_slots;                   // the rows that a thread owns
+    int used_slots;                  // a small problem uses few, and skips the tests for the rest
     uint32_t slot_bits[Tile::slots]; // the bit of `feeds` that stands for each slot
     int slot_weights[Tile::slots];   // how far before the first slot's weights each one's lie
 
@@ -213,7 +213,10 @@ struct ConvTileBlock {
             const int taps = p.lanes.quotient(extent[ORIEL_W].taps - lane + p.lanes.value() - 1);
             ORIEL_NO_UNROLL
             for (int first = 0, count; first < taps; first += count) {
-                count = taps - first <= Tile::widest ? taps - first : Tile::widest / pack * pack;
+                // A go starts on a whole pack, and the last one should not be a sliver.
+                const int left = taps - first;
+                count =
+                    left <= Tile::widest ? left : Tile::widest - (left <= Tile::widest + 4 ? 4 : 0);
                 add_columns<1, Tile::widest>(
                     count, {plane.inputs + lane * p.lane_pitch + first,
                             plane.weights + lane * p.weight_lane_pitch + first, plane.feeds});
@@ -340,7 +343,8 @@ struct ConvTileBlock {
 
 template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
-    conv_tile(const ConvTileParams<Tile, Convolution<T, Epilogue>> p) {
+    conv_tile(const ConvTileParams<Tile, Convolution<T, Epilogue>> params) {
+    const auto &p = read_when_needed(params);
     int number = block_in_grid(), thread = thread_in_block();
     const int split = p.partials.splits.take_digit(number), splits = p.partials.splits.value();
     const int row = p.thread_rows.take_digit(thread) * p.row_slots;

@@ -16,8 +16,11 @@ struct PoolTile {
     static constexpr int thread_rows = 8;
     static constexpr int run = 9;   // along W; odd, so that neighbouring runs use different banks
     static constexpr int slots = 1; // the windows that can be open along D
-    static constexpr bool deepest = false; // no tile of its layout has more slots
-    static constexpr bool banded = false;  // it takes windows that have to be cut into bands
+    static constexpr int fewest_open = 1; // a tile later in the table is faster with fewer
+    static constexpr bool deepest =
+        false; // it is the choice even if more are open than it has slots
+    static constexpr bool wide_windows = false; // only stride 1, under windows of a run or more
+    static constexpr bool banded = false;       // it takes windows that have to be cut into bands
     static constexpr int resident_blocks = 0;
 };
 
@@ -39,6 +42,7 @@ struct PoolTileParams {
     Spread spread;
     int pack; // the elements in one copy: 16 bytes, 4 bytes or one
     int channels;
+    int64_t output_row_step, output_plane_step; // between a tile's outputs
 
     int second_plane; // bytes into shared memory, or 0 if there is one buffer
     int reduced_planes[2];
@@ -77,11 +81,11 @@ ORIEL_DEVICE void reduce_overlapping(const Reducer &reducer, const Tap &tap, int
 }
 
 // COUNT windows along a line, of which `tap(i)` is element i.
-template <int COUNT, class Reducer, class Tap, class Value>
+template <int COUNT, bool IS_WIDE, class Reducer, class Tap, class Value>
 ORIEL_DEVICE void reduce_line(const Reducer &reducer, const Tap &tap, int window, int stride,
                               Value *out) {
     constexpr int half = (COUNT + 1) / 2;
-    if (stride == 1 && window >= COUNT) {
+    if (IS_WIDE || (stride == 1 && window >= COUNT)) {
         reduce_overlapping<COUNT>(reducer, tap, 0, window, out);
     } else if (stride == 1 && window >= half) {
         reduce_overlapping<half>(reducer, tap, 0, window, out);
@@ -115,6 +119,7 @@ struct PoolTileBlock {
     ORIEL_DEVICE int lead() const {
         return Tile::channels == 1 ? columns.first_input & (p.pack - 1) : 0;
     }
+    ORIEL_DEVICE int step_along(int a) const { return Tile::wide_windows ? 1 : p.tiling[a].step; }
     ORIEL_DEVICE int depth_of(int plane) const {
         return planes.first_input + plane * p.op.axis[ORIEL_D].dilation;
     }
@@ -177,9 +182,9 @@ struct PoolTileBlock {
     // Lanes go through the channels, then eight rows, then the runs of those rows. The two halves
     // of
     // the block take turns to go first, so that a last thin round does not always fall to one.
-    ORIEL_DEVICE void reduce_across(int plane) const {
+    ORIEL_DEVICE void reduce_across(const Reducer &reducer, int plane) const {
         const Pooling<T, Reducer> &op = p.op;
-        const int step = p.tiling[ORIEL_W].step;
+        const int step = step_along(ORIEL_W);
         const uint32_t items =
             uint32_t(ceil_div(rows.inputs, 8) * 8 * Shape::runs * Tile::channels);
         ORIEL_NO_UNROLL
@@ -198,11 +203,11 @@ struct PoolTileBlock {
                 const int w = columns.first_input + (first * step + i) * op.axis[ORIEL_W].dilation;
                 const bool inside =
                     is_within(h, op.axis[ORIEL_H].in) && is_within(w, op.axis[ORIEL_W].in);
-                return lift(op.reducer, load_one(Shared(), from + i * Tile::channels),
+                return lift(reducer, load_one(Shared(), from + i * Tile::channels),
                             inside ? op.position(depth_of(plane), h, w) : nowhere<uint32_t>());
             };
             Value run[Tile::run];
-            reduce_line<Tile::run>(op.reducer, tap, columns.taps, step, run);
+            reduce_line<Tile::run, Tile::wide_windows>(reducer, tap, columns.taps, step, run);
             ORIEL_UNROLL
             for (int i = 0; i < Tile::run; i++)
                 reduced(plane)[row * Shape::pitch + (first + i) * Tile::channels + c] = run[i];
@@ -218,9 +223,9 @@ struct PoolTileBlock {
             clear(column);
             return;
         }
-        const int step = p.tiling[ORIEL_H].step, row = my_row() < rows.outputs ? my_row() : 0;
+        const int step = step_along(ORIEL_H), row = my_row() < rows.outputs ? my_row() : 0;
         const Value *from = reduced(plane) + row * step * Shape::pitch + my_element();
-        reduce_line<Tile::thread_rows>(
+        reduce_line<Tile::thread_rows, Tile::wide_windows>(
             p.op.reducer, [&](int i) { return from[i * Shape::pitch]; }, rows.taps, step, column);
     }
 
@@ -255,19 +260,22 @@ struct PoolTileBlock {
     }
 
     ORIEL_DEVICE void emit(Destination &to, int d, const Column &values) const {
-        const int64_t *strides = p.op.output.strides.axis;
+
         const Real<T> taps = p.op.counted_taps(ORIEL_D, output_place(d, 0).at[ORIEL_D]);
-        T *row = to.next;
+
+        Real<T> finished[Tile::thread_rows];
         ORIEL_UNROLL
         for (int r = 0; r < Tile::thread_rows; r++) {
-            const Real<T> result = finish(p.op.reducer, values[r], taps * to.taps[r]);
-            if (r < to.rows) {
-                store_one(Global(), row, result);
+            finished[r] = finish(p.op.reducer, values[r], taps * to.taps[r]);
+            if (r < to.rows)
                 p.op.template store_indices<1>(output_place(d, r), values + r, 1);
-            }
-            row += p.tiling[ORIEL_H].phases.value() * strides[ORIEL_H];
         }
-        to.next += p.tiling[ORIEL_D].phases.value() * strides[ORIEL_D];
+        if (to.rows >= Tile::thread_rows)
+            store_column<Tile::thread_rows>(to.next, p.output_row_step, finished,
+                                            Tile::thread_rows);
+        else
+            store_column<Tile::thread_rows>(to.next, p.output_row_step, finished, to.rows);
+        to.next += p.output_plane_step;
     }
 
     ORIEL_DEVICE void clear(Column &column) const {
@@ -309,7 +317,8 @@ struct PoolTileBlock {
         sync_block();
         stage(plane + 2);
         if (is_inside(plane + 1))
-            reduce_across(plane + 1);
+            with_constants(p.op.reducer,
+                           [&](const Reducer &reducer) { reduce_across(reducer, plane + 1); });
     }
 
     ORIEL_DEVICE void reduce_bands(int plane, Column &result) {
@@ -324,7 +333,7 @@ struct PoolTileBlock {
             stage(plane);
             wait_copies<0>();
             sync_block();
-            reduce_across(plane);
+            reduce_across(p.op.reducer, plane);
             sync_block();
             reduce_down(plane, part);
             add(result, result, part);
@@ -368,7 +377,11 @@ struct PoolTileBlock {
             }
             if (!windows.end_at(plane, step))
                 continue;
-            pick<0, Tile::slots - 1>(latest, open, windows.begun - windows.ended);
+            const int oldest = windows.begun - windows.ended;
+            if (oldest == Tile::slots - 1)
+                pick<Tile::slots - 1, Tile::slots - 1>(latest, open, oldest);
+            else
+                pick<0, most(Tile::slots - 2, 0)>(latest, open, oldest);
             emit(to, windows.ended - 1, latest);
         }
     }
@@ -376,7 +389,8 @@ struct PoolTileBlock {
 
 template <class Tile, class T, class Reducer>
 __global__ void ORIEL_LAUNCH_BOUNDS(PoolTileShape<Tile>::threads, Tile::resident_blocks)
-    pool_tile(const PoolTileParams<Pooling<T, Reducer>> p) {
+    pool_tile(const PoolTileParams<Pooling<T, Reducer>> params) {
+    const auto &p = read_when_needed(params);
     const Place tile = p.tiles.place(block_in_grid());
     PoolTileBlock<Tile, T, Reducer> block = {
         p, tile, extent_of(p.op.axis[ORIEL_D], p.tiling[ORIEL_D], tile.at[ORIEL_D], 0), {}, {}, {}};

@@ -147,8 +147,13 @@ struct StagedColumn {
     template <int PACK>
     ORIEL_DEVICE void stage(const Spread &spread, To *buffer, int64_t offset) const {
         constexpr int batch = !is_async<PACK>() ? 12 : PACK == 1 ? 7 : 5;
+        constexpr int first =
+            PACK > 1 ? batch : 0; // wide copies seldom need the loop and its arithmetic
+        if (first > 0 && rows > 0)
+            copy<PACK, batch>(buffer + to, spread.shared_step, from + offset, spread.global_step,
+                              rows);
         ORIEL_NO_UNROLL
-        for (int done = 0; done < rows; done += batch)
+        for (int done = first; done < rows; done += batch)
             copy<PACK, batch>(buffer + to + done * spread.shared_step, spread.shared_step,
                               from + offset + done * spread.global_step, spread.global_step,
                               rows - done);

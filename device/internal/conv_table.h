@@ -33,11 +33,12 @@ struct ConvTable {
                              resident_blocks = half ? 4 : 3;
     };
     struct Volume5 : Cube<5> {
-        static constexpr int columns = wide, rows = 8 / wide, run = 0,
+        static constexpr int columns = wide, rows = half ? 1 : 3, run = 0,
                              resident_blocks = half ? 4 : 3;
     };
     struct Volume7 : Cube<7> {
-        static constexpr int columns = 8, rows = 1, run = 0, resident_blocks = half ? 3 : 2;
+        static constexpr int columns = half ? 4 : 8, rows = 1, run = 0,
+                             resident_blocks = half ? 4 : 2;
     };
     struct ImageDown3 : Square<3, 2> {
         static constexpr int columns = wide / 2, rows = 4, resident_blocks = 4;
@@ -103,7 +104,7 @@ struct ConvTable {
     // In the order of preference (instance.h). Filters without padding are nearly always f32.
     typedef Table<
         If<tuned, Marching<Same<Image3, wide>, Same<Image5, wide>, Same<Image7, wide>,
-                           Same<Volume3, wide>, Same<Volume5, wide>, Same<Volume7, wide>,
+                           Same<Volume3, wide>, Same<Volume5, wide>, Same<Volume7, 4>,
                            Same<ImageDown3, wide>, Same<VolumeDown3, wide>>>,
         If<tuned && !half,
            Marching<Valid<Image3, wide>, Valid<Image5, wide>, Valid<Image7, wide>,

@@ -42,10 +42,11 @@ struct PoolTable {
 
     // ---- Any pitch, alignment and padding.
     struct AnyHalving : Cube<2, 2> {
-        static constexpr int rows = 2, resident_blocks = 8;
+        static constexpr int rows = plain ? 4 : 2, resident_blocks = 8;
     };
     struct AnyStem : Cube<3, 2> {
-        static constexpr int rows = plain ? 4 : 2, resident_blocks = 5;
+        static constexpr int columns = plain && half ? 2 : 1, rows = plain ? 4 : 2,
+                             resident_blocks = 4;
     };
     struct AnySmooth : Cube<3> {
         static constexpr int columns = plain ? 2 : 1, rows = 4, run = half ? 16 : 4,
@@ -65,7 +66,10 @@ struct PoolTable {
         static constexpr bool staged = true;
     };
 
-    // ---- Channels last. Windows that do not overlap go to the gather kernel.
+    // ---- Channels last.
+    struct LastHalving : Cube<2, 2> {
+        static constexpr int channels = wide, columns = 1, rows = 1, resident_blocks = 6;
+    };
     struct LastStem : Cube<3, 2> {
         static constexpr int channels = plain ? wide : 4, columns = plain ? 2 : 1, rows = 1,
                              resident_blocks = 3;
@@ -90,15 +94,18 @@ struct PoolTable {
         static constexpr int rows = 64, thread_rows = 16, resident_blocks = 5;
     };
     struct Shallow : PoolTile {
-        static constexpr int slots = 5, resident_blocks = sizeof(T) < 8 ? 4 : 2;
-        static constexpr bool deepest = !tuned;
+        static constexpr int slots = plain ? 5 : 3,
+                             resident_blocks = plain && sizeof(T) < 8 ? 4 : 2;
+        static constexpr bool deepest = !tuned || !plain;
     };
     struct Deep : PoolTile {
         static constexpr int slots = 9, resident_blocks = half && counts ? 3 : 4;
+        static constexpr bool deepest = true;
     };
     struct Deepest : PoolTile {
-        static constexpr int slots = 15, resident_blocks = counts ? 2 : 3;
-        static constexpr bool deepest = true;
+        static constexpr int run = 11, slots = 15, fewest_open = 10,
+                             resident_blocks = counts ? 2 : 3;
+        static constexpr bool wide_windows = true, deepest = true;
     };
     struct Last : PoolTile {
         static constexpr int columns = 16, rows = 16, channels = 8, run = 8, slots = 5,
@@ -118,18 +125,19 @@ struct PoolTable {
     using Tiled = Table<PoolTileMethod<Tiles, T, Reducer>...>;
 
     // In the order of preference (instance.h).
-    typedef Table<
-        If<tuned, Marching<Valid<Halving, wide>, Same<Stem, wide>, LastStem>>,
-        If<tuned && plain, Marching<Valid<Stem, wide>, Valid<FlatSmooth, wide>,
-                                    Same<FlatSmooth, wide>, Same<Pyramid, 4>, LastSmooth>>,
-        If<tuned && plain && !half, Marching<Same<Smooth, 4>>>,
-        If<tuned && plain && half, Marching<Same<Smooth, 4>, Same<SmallSmoothPairs, 2>>>,
-        If<tuned && plain, Marching<SmallSmooth, SmallPyramid>>,
-        If<tuned, Marching<AnyHalving, AnyStem, AnySmooth>, Gathering<GatherRows>>,
-        If<tuned || plain, Gathering<GatherChannels>, PoolBrickMethod<T, Reducer>>,
-        If<tuned && plain, Tiled<Last, Tall>>, If<tuned || plain, Tiled<Flat>>,
-        If<plain, Tiled<Shallow>>, If<tuned && plain, Tiled<Deep, Deepest>>, Tiled<Banded>,
-        Gathering<GatherTile>, Naive<Pooling<T, Reducer, int64_t>>>
+    typedef Table<If<tuned, Marching<Valid<Halving, wide>, Same<Stem, wide>, LastStem>>,
+                  If<tuned && plain,
+                     Marching<Valid<Stem, wide>, Valid<FlatSmooth, wide>, Same<FlatSmooth, wide>,
+                              Same<Pyramid, 4>, LastHalving, LastSmooth>>,
+                  If<tuned && plain, Marching<Same<Smooth, 4>>>,
+                  If<tuned && plain && half, Marching<Same<SmallSmoothPairs, 2>>>,
+                  If<tuned && plain, Marching<SmallSmooth, SmallPyramid>>,
+                  If<tuned, Marching<AnyHalving, AnyStem, AnySmooth>, Gathering<GatherRows>>,
+                  If<tuned || plain, Gathering<GatherChannels>, PoolBrickMethod<T, Reducer>>,
+                  If<tuned && plain, Tiled<Last, Tall>>, If<tuned || plain, Tiled<Flat>>,
+                  Tiled<Shallow>, If<tuned && plain, Tiled<Deepest, Deep>>,
+                  If<plain, Tiled<Banded>>, Gathering<GatherTile>,
+                  Naive<Pooling<T, Reducer, int64_t>>>
         Rows;
 };
 

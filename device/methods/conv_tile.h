@@ -171,24 +171,20 @@ struct ConvTileMethod {
         const int64_t columns = tiling.blocks(p, 0) / depth.outputs;
         const int resident = Tile::resident_blocks * Tile::threads / layout.threads(p);
         choose_run(layout, layout.flat ? 1
-                                       : KNOB(0, balanced_run(p, depth.outputs, columns, resident,
-                                                              1 + depth.band / 4)));
+                                       : balanced_run(p, depth.outputs, columns, resident,
+                                                      1 + depth.band / 4));
 
-        const int64_t full = int64_t(p.device.compute_units) * KNOB(1, 12);
+        // A small problem gives up reuse for threads: three waves for each scheduler of an H100.
+        const int64_t full = int64_t(p.device.compute_units) * 12;
         while (layout.row_slots > 1 && waves(p, layout) < full)
             choose_shape(p, layout, layout.row_slots / 2);
-        const bool can_split = has_workspace && oriel_taps(&p) >= 512;
-        if (KNOB(4, 0)) {
-            depth.limit_band(KNOB(2, 256));
-            rows.limit_band(KNOB(3, 256));
-        } else if (can_split && waves(p, layout) < full) {
+        if (has_workspace && oriel_taps(&p) >= 512 && waves(p, layout) < full)
             split_window(p, layout, full);
-        }
         while (!layout.fits() && layout.shrink()) {
         }
-        if (has_workspace && KNOB(4, 0))
-            layout.splits = oriel_min(KNOB(4, 0), layout.bands());
-        choose_run(layout, KNOB(0, depth.length));
+        if (layout.splits > 1)
+            layout.splits = layout.bands();
+        choose_run(layout, depth.length);
         return layout;
     }
 

@@ -73,15 +73,16 @@ struct March {
         return count_boxes(p, {int(run), Tile::rows, Tile::columns}, Tile::channels);
     }
 
-    // `wanted` is as MarchTile::run. A small problem takes shorter runs, to have enough threads.
+    // `wanted` is as MarchTile::run. A small problem takes shorter runs, until a compute unit has
+    // 512
+    // threads, which is about what the registers of these kernels allow.
     static int run_length(const oriel_problem &p, int64_t wanted) {
         const oriel_axis &depth = p.axis[ORIEL_D];
-        int64_t run = oriel_min(KNOB(0, wanted), depth.out);
+        int64_t run = oriel_min(wanted, depth.out);
         if (run == 0) // starting a thread costs about as much as one more plane
             run = balanced_run(p, depth.out, oriel_ceil_div(patches(p, depth.out), Tile::threads),
                                Tile::resident_blocks, oriel_ceil_div(depth.window, depth.stride));
-        while (wanted > 0 && run > 1 &&
-               patches(p, run) < int64_t(p.device.compute_units) * KNOB(1, 512))
+        while (wanted > 0 && run > 1 && patches(p, run) < int64_t(p.device.compute_units) * 512)
             run = (run + 1) / 2;
         while (run < depth.out && patches(p, run) > most_threads / 2)
             run *= 2;
@@ -106,8 +107,8 @@ struct March {
     // The volumes that a staged block takes.
     static int block_volumes(const oriel_problem &p, int run) {
         const int64_t each = patches(p, run) / oriel_out_volumes(&p);
-        return int(oriel_max(
-            oriel_min(KNOB(2, Tile::threads) / each, march_shared_bytes / staged_bytes(p)), 1));
+        return int(
+            oriel_max(oriel_min(Tile::threads / each, march_shared_bytes / staged_bytes(p)), 1));
     }
 
     // The kernel itself uses the first `own_bytes` of shared memory.
@@ -119,9 +120,10 @@ struct March {
         layout.blocks = oriel_ceil_div(grid.patches.count, Tile::threads);
         layout.shared_bytes = own_bytes;
         if (!Tile::staged) {
+            // Up to 16 KB of outputs for each compute unit, latency takes longer than the transfer.
             const bool is_small =
                 oriel_outputs(&p) * int64_t(sizeof(T)) < int64_t(p.device.compute_units) * 16384;
-            grid.early_planes = is_small && KNOB(3, 2) == 2 ? int(p.axis[ORIEL_D].window) - 1 : 0;
+            grid.early_planes = is_small ? int(p.axis[ORIEL_D].window) - 1 : 0;
             return layout;
         }
 

@@ -7,10 +7,6 @@
 #include <oriel/device/internal/instance.h>
 #include <oriel/grid/operands.h>
 
-#ifndef KNOB
-#define KNOB(i, usual) (usual)
-#endif
-
 namespace oriel {
 namespace internal {
 

@@ -62,9 +62,9 @@ struct PoolBrickMethod : WithoutWorkspace {
         params.outputs = number_boxes(p, {1, 1, 1}, 0);
         params.in_volume = divider(oriel_in_volume(&p));
         params.volumes = int(oriel_out_volumes(&p));
+        // Blocks of 13 KB were the fastest on an H100, from 13 to 40.
         const int64_t spread = oriel_ceil_div(params.volumes, 4 * int64_t(p.device.compute_units));
-        params.block_volumes =
-            int(oriel_max(oriel_min(KNOB(0, 13) * 1024 / volume_bytes(p), spread), 1));
+        params.block_volumes = int(oriel_max(oriel_min(13 * 1024 / volume_bytes(p), spread), 1));
 
         const Axis *axis = params.op.axis;
         int bytes = flat_copy_bytes<T>(params.block_volumes * oriel_in_volume(&p));
@@ -76,8 +76,8 @@ struct PoolBrickMethod : WithoutWorkspace {
         const int last = has_middle_pass(p) ? ORIEL_D : ORIEL_H;
         params.last = pass(p, axis[last], last, 0);
         return launch_flat(pool_brick<T, Reducer>,
-                           oriel_ceil_div(params.volumes, params.block_volumes),
-                           KNOB(1, brick_threads), bytes, *call, params);
+                           oriel_ceil_div(params.volumes, params.block_volumes), brick_threads,
+                           bytes, *call, params);
     }
 };
 

@@ -81,20 +81,20 @@ struct PoolGatherMethod {
         }
 
         // Neighbouring lanes should read neighbouring bytes, so they share a long row first.
-        const int least_loads = KNOB(0, 4 * Tile::batch);
+        constexpr int least_loads = 4 * Tile::batch; // to outweigh the start of a thread
         while (!s.box_channels && s.team < 32 && s.share(ORIEL_W) * load_bytes > 16 &&
                s.share(ORIEL_W) > 1 && s.thread_loads() > least_loads)
             s.halve(ORIEL_W);
 
         // Then teams grow, and then windows split, until the threads fill the GPU a few times over.
-        const int64_t enough_blocks = int64_t(p.device.compute_units) * KNOB(1, 16);
+        const int64_t enough_blocks = int64_t(p.device.compute_units) * 16;
         while (s.blocks() < enough_blocks && s.team * s.spacing < team_block_threads &&
                s.thread_loads() >= 2 * least_loads)
             s.halve(s.longest_share());
         s.split_axis = s.longest_share();
         const int64_t splits =
             oriel_min(oriel_min(enough_blocks / s.blocks(), s.share(s.split_axis)),
-                      s.thread_loads() / (2 * least_loads));
+                      s.thread_loads() / least_loads);
         if (has_workspace && splits >= 4 &&
             overlap_of(p) <= 2) // keeps the workspace under the input
             s.splits = int(oriel_ceil_div(s.share(s.split_axis),

@@ -20,7 +20,7 @@ struct PoolTileMethod : WithoutWorkspace {
             .add("x", Tile::columns);
         if (Tile::channels > 1)
             name.add("_last", Tile::channels);
-        name.add(Tile::banded ? "_banded" : "");
+        name.add(Tile::banded ? "_banded" : "").add(Tile::wide_windows ? "_wide" : "");
     }
 
     struct Layout {
@@ -78,9 +78,9 @@ struct PoolTileMethod : WithoutWorkspace {
         AxisTiling &depth = tiling[ORIEL_D];
         const int64_t open = open_windows(depth);
         if (open > 1) // starting a block costs about as much as two more planes
-            depth.length = KNOB(0, balanced_run(p, depth.outputs,
-                                                tiling.blocks(p, box_channels) / depth.outputs,
-                                                Tile::resident_blocks, open + 1));
+            depth.length =
+                balanced_run(p, depth.outputs, tiling.blocks(p, box_channels) / depth.outputs,
+                             Tile::resident_blocks, open + 1);
         depth.limit_length(open > Tile::slots ? oriel_min(depth.length, Tile::slots)
                                               : depth.length);
     }
@@ -111,6 +111,10 @@ struct PoolTileMethod : WithoutWorkspace {
             return reason;
         if (Tile::channels > 1 && !oriel_is_channels_last(p))
             return "channels last";
+        const oriel_axis &rows = p->axis[ORIEL_H], &row = p->axis[ORIEL_W];
+        if (Tile::wide_windows && (rows.stride > 1 || row.stride > 1 ||
+                                   rows.window < Tile::thread_rows || row.window < Tile::run))
+            return "no stride along H or W, and a window as long as its runs";
         const Layout layout = lay_out(*p);
         const Tiling &tiling = layout.tiling;
         if (!fits(*p, layout))
@@ -120,8 +124,11 @@ struct PoolTileMethod : WithoutWorkspace {
         return refuse_blocks(tiling.blocks(*p, box_channels), Shape::threads);
     }
 
-    // The tile with the fewest slots that keeps every open window, or else the one with the most.
+    // Problems of its layout that fill its tile, with many outputs for each tap, and that have a
+    // slot
+    // for every open window unless no tile has.
     static bool suits(const oriel_problem *p) {
+        const int64_t open = open_windows(Tiling(*p)[ORIEL_D]);
         const bool wants_channels = oriel_is_channels_last(p) && p->in_channels > 2;
         const oriel_axis &rows = p->axis[ORIEL_H];
         const bool fills_rows = Tile::thread_rows <= 8 || (rows.stride == 1 && rows.window >= 8 &&
@@ -130,7 +137,7 @@ struct PoolTileMethod : WithoutWorkspace {
             4 * rows.out >= Tile::rows || rows.window > 8 || p->axis[ORIEL_W].window > 128;
         return wants_channels == (Tile::channels > 1) && fills_rows && fills_plane &&
                oriel_outputs(p) >= 4 * oriel_min(oriel_taps(p), 1 << 16) &&
-               (Tile::deepest || open_windows(Tiling(*p)[ORIEL_D]) <= Tile::slots);
+               open >= Tile::fewest_open && (Tile::deepest || open <= Tile::slots);
     }
 
     static int launch(const oriel_call *call) {
@@ -141,6 +148,8 @@ struct PoolTileMethod : WithoutWorkspace {
         params.tiles = layout.tiling.lower(p, box_channels, params.tiling);
         params.spread = spread_over(layout.staged_columns, Shape::threads, layout.pitch,
                                     p.axis[ORIEL_H].dilation * p.input.axis[ORIEL_H]);
+        params.output_row_step = layout.tiling[ORIEL_H].phases * p.output.axis[ORIEL_H];
+        params.output_plane_step = layout.tiling[ORIEL_D].phases * p.output.axis[ORIEL_D];
         params.pack = int(layout.pack);
         params.channels = int(p.out_channels);
 

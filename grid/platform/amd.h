@@ -68,6 +68,13 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     *(typename Vector::InGlobalMemory *)to = vector;
 }
 
+template <class Params>
+ORIEL_DEVICE const Params &read_when_needed(const Params &) {
+    auto segment = __builtin_amdgcn_kernarg_segment_ptr(); // the first parameter is at its start
+    asm("" : "+s"(segment));
+    return *(const Params *)segment;
+}
+
 ORIEL_DEVICE void compute_now(float &value) {
     asm volatile("" : "+v"(value));
 }

@@ -59,6 +59,11 @@ ORIEL_DEVICE void store_global(void *to, const uint32_t (&words)[WORDS]) {
     memcpy(to, words, sizeof words);
 }
 
+template <class Params>
+ORIEL_DEVICE const Params &read_when_needed(const Params &params) {
+    return params; // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the kernel
+}
+
 ORIEL_DEVICE void compute_now(float &) {}
 
 ORIEL_DEVICE void prefetch_global(const void *) {}

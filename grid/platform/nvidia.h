@@ -107,6 +107,11 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 #undef ORIEL_PREDICATED
 #undef ORIEL_LOAD_IF
 
+template <class Params>
+ORIEL_DEVICE const Params &read_when_needed(const Params &params) {
+    return params;
+}
+
 ORIEL_DEVICE void compute_now(float &) {}
 
 ORIEL_DEVICE void prefetch_global(const void *address) {

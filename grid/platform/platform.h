@@ -65,6 +65,11 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 // Starts bringing a line into the L2, on hardware that can.
 ORIEL_DEVICE void prefetch_global(const void *address);
 
+// The kernel's one parameter, for a kernel that reads much of it in a long loop. AMD's compiler
+// otherwise loads it all at the start, runs out of scalar registers, and reserves scratch for them.
+template <class Params>
+ORIEL_DEVICE const Params &read_when_needed(const Params &params);
+
 // Has `value` computed by here. AMD's compiler otherwise puts off a long chain of arithmetic, and
 // runs out of registers for its operands.
 ORIEL_DEVICE void compute_now(float &value);

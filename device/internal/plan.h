@@ -50,7 +50,8 @@ static inline oriel_status oriel_plan_choose(oriel_plan *plan, oriel_instance_li
                                  "instance of that name for %s",
                                  selection->instance, oriel_facts_of(problem->dtype).name);
     }
-    ORIEL_TRY(oriel_explain_runtime(why, "cannot use a GPU", oriel_query_device(&problem->device)));
+    ORIEL_TRY(
+        oriel_explain_runtime(why, "no GPU can be used", oriel_query_device(&problem->device)));
     problem->aligned = true;
     problem->samples = oriel_max(problem->samples, 1); /* an empty batch is never launched */
     plan->instances = instances;
@@ -85,7 +86,7 @@ static inline oriel_status oriel_plan_launch(const oriel_plan *plan, const oriel
 
     oriel_problem problem = plan->description.problem;
     int device;
-    ORIEL_TRY(oriel_explain_runtime(why, "cannot use a GPU", oriel_current_device(&device)));
+    ORIEL_TRY(oriel_explain_runtime(why, "no GPU can be used", oriel_current_device(&device)));
     if (device != problem.device.device)
         return oriel_explain(why, ORIEL_INVALID,
                              "the plan is for device %d, but the current device is %d",

@@ -57,6 +57,9 @@ class Case:
 
 
 def pool(row: Workload, x: torch.Tensor) -> Any:
+    if row.op == "avg" and row.window == x.shape[2:] and not any(row.pad):
+        # What users call for a global average, and far faster than avg_pool.
+        return x.mean(tuple(range(2, x.dim())), keepdim=True)
     if row.op in ("avg", "sum"):
         if row.is_dilated:
             raise ValueError("PyTorch has no dilated average")

@@ -2,7 +2,7 @@
 // along D. For each plane it reduces runs along W into shared memory; then each thread reduces a
 // few rows of one column along H, and adds them to the windows that are open along D, which it
 // keeps in registers. Runs share the taps that their windows have in common, so an output costs
-// about a tenth of the window's sides, not its volume. Shared memory bounds it.
+// about a tenth of the window's sides, not its volume. Issuing instructions bounds it.
 #ifndef ORIEL_GRID_GRIDWISE_POOL_TILE_H
 #define ORIEL_GRID_GRIDWISE_POOL_TILE_H
 
@@ -16,9 +16,9 @@ struct PoolTile {
     static constexpr int thread_rows = 8;
     static constexpr int run = 9;   // along W; odd, so that neighbouring runs use different banks
     static constexpr int slots = 1; // the windows that can be open along D
-    static constexpr int fewest_open = 1; // a tile later in the table is faster with fewer
-    static constexpr bool deepest =
-        false; // it is the choice even if more are open than it has slots
+    // It suits from `fewest_open` open windows up to its slots, or beyond if it is the `deepest`.
+    static constexpr int fewest_open = 1;
+    static constexpr bool deepest = false;
     static constexpr bool wide_windows = false; // only stride 1, under windows of a run or more
     static constexpr bool banded = false;       // it takes windows that have to be cut into bands
     static constexpr int resident_blocks = 0;

@@ -17,7 +17,7 @@ struct MarchTile {
     // The columns in one load. With more than one, `pad_before` along W must equal `pad`.
     static constexpr int pack = 1, pad = 0;
 
-    // The window along D: 1, or `window`. A pooling kernel that can do the second does both.
+    // The window along D. A pooling kernel also takes 1 there.
     static constexpr int depth = 3;
 
     // A block first copies whole volumes to shared memory: for planes too small to load well.

@@ -16,9 +16,10 @@ struct PoolMarchMethod : WithoutWorkspace {
 
     static const char *refusal(const oriel_problem *p) {
         const oriel_axis &depth = p->axis[ORIEL_D];
+        const bool has_depth = depth.window == (depth.window > 1 ? int(Tile::depth) : 1);
         if (!has_window(p->axis[ORIEL_H], Tile::window, Tile::stride) ||
             !has_window(p->axis[ORIEL_W], Tile::window, Tile::stride) || depth.dilation > 1 ||
-            (depth.window > 1 && depth.window != Tile::depth) || depth.stride > depth.window)
+            !has_depth || depth.stride > depth.window)
             return "the window and stride that its name gives, and along D that window or 1";
         if (const char *reason = refuse_huge(*p))
             return reason;

@@ -364,13 +364,15 @@ struct PoolTileBlock {
 
             // Slots beyond the oldest window hold leftovers; updating them is cheaper than
             // branching.
-            if (windows.begin_at(plane, planes, step)) {
+            const bool begins = windows.begin_at(plane, planes, step);
+            if (begins) {
                 ORIEL_UNROLL
                 for (int s = Tile::slots - 1; s > 0; s--)
                     add(open[s], open[s - 1], latest);
                 copy(open[0], latest);
                 keep_branch<0>();
-            } else {
+            }
+            ORIEL_ELSE (begins) {
                 ORIEL_UNROLL
                 for (int s = 0; s < Tile::slots; s++)
                     add(open[s], open[s], latest);

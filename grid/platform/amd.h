@@ -79,6 +79,13 @@ ORIEL_DEVICE void compute_now(float &value) {
     asm volatile("" : "+v"(value));
 }
 
+// `!condition`, hidden from the compiler. See ORIEL_ELSE.
+ORIEL_DEVICE bool otherwise(bool condition) {
+    int hidden = condition;
+    asm volatile("" : "+v"(hidden));
+    return !hidden;
+}
+
 ORIEL_DEVICE void prefetch_global(const void *) {}
 
 template <int BYTES>

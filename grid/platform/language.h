@@ -50,6 +50,14 @@
 #define ORIEL_NO_UNROLL
 #endif
 
+// The `else` of `if (condition)`. AMD's compiler keeps what an `else` reads alive through the whole
+// `if`, which doubles the registers of an array that both change. There it is a second `if`.
+#if defined(ORIEL_PLATFORM_AMD)
+#define ORIEL_ELSE(condition) if (::oriel::internal::otherwise(condition))
+#else
+#define ORIEL_ELSE(condition) else
+#endif
+
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>

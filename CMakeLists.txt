@@ -56,6 +56,9 @@ set_target_properties(oriel PROPERTIES
   C_VISIBILITY_PRESET hidden
   CXX_VISIBILITY_PRESET hidden
   CUDA_VISIBILITY_PRESET hidden)
+if(ORIEL_PLATFORM STREQUAL "nvidia")
+  set_target_properties(oriel PROPERTIES CUDA_ARCHITECTURES "${oriel_cuda_architectures}")
+endif()
 if(BUILD_SHARED_LIBS)
   target_link_options(oriel PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")

@@ -26,6 +26,17 @@ find_package(CUDAToolkit REQUIRED)
 target_link_libraries(oriel_platform INTERFACE CUDA::cudart_static)
 set(oriel_runtime_flags "-L${CUDAToolkit_LIBRARY_DIR}" -lcudart_static -ldl -lrt)
 
+# Hopper's own instructions need the target 90a, whose code runs on the same GPUs as that of 90.
+set(oriel_cuda_architectures ${CMAKE_CUDA_ARCHITECTURES})
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  oriel_present_nvidia_gpus(present)
+  if(oriel_cuda_architectures STREQUAL "native" AND "90" IN_LIST present)
+    list(TRANSFORM present APPEND -real OUTPUT_VARIABLE oriel_cuda_architectures)
+  endif()
+  list(TRANSFORM oriel_cuda_architectures REPLACE "^90-real$" "90a-real")
+  list(TRANSFORM oriel_cuda_architectures REPLACE "^90$" "90a-real;90-virtual")
+endif()
+
 oriel_compile_hip_as(CUDA -Xfatbin=-compress-all -Xcompiler=-fno-exceptions,-fno-rtti)
 
 message(STATUS "Oriel: platform nvidia, for ${CMAKE_CUDA_ARCHITECTURES}")

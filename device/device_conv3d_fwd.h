@@ -32,6 +32,11 @@ class Conv3dFwd : public DeviceOperation {
                          desc.selection);
     }
 
+    // As `oriel_pack_weight`.
+    Result pack_weight(const T *weight, void *packed_weight, oriel_stream stream) const {
+        return pack(weight, packed_weight, stream);
+    }
+
     // `epilogue` carries the parameters of your own epilogue. Activation follows the plan.
     Result run(const oriel_buffers &buffers, oriel_stream stream,
                const Epilogue &epilogue = Epilogue()) const {

@@ -61,6 +61,13 @@ class DeviceOperation {
         return result;
     }
 
+    Result pack(const void *weight, void *packed_weight, oriel_stream stream) const {
+        Result result;
+        result.code = oriel_plan_pack(state.choice ? &state : nullptr, weight, packed_weight,
+                                      stream, &result.why);
+        return result;
+    }
+
     // The input's type may be left out, since the template names it.
     template <class T>
     static oriel_status settle_type(oriel_tensor &input, oriel_reason *why) {

@@ -78,3 +78,9 @@ oriel_status oriel_run(const oriel_plan *plan, const oriel_buffers *buffers, ori
     oriel_reason why;
     return oriel_report(oriel_plan_launch(plan, buffers, NULL, stream, &why), &why);
 }
+
+oriel_status oriel_pack_weight(const oriel_plan *plan, const void *weight, void *packed_weight,
+                               oriel_stream stream) {
+    oriel_reason why;
+    return oriel_report(oriel_plan_pack(plan, weight, packed_weight, stream, &why), &why);
+}

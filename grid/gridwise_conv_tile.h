@@ -6,6 +6,7 @@
 #ifndef ORIEL_GRID_GRIDWISE_CONV_TILE_H
 #define ORIEL_GRID_GRIDWISE_CONV_TILE_H
 
+#include <oriel/grid/row_taps.h>
 #include <oriel/grid/team.h>
 #include <oriel/grid/tile.h>
 
@@ -46,7 +47,6 @@ template <class Tile, class T, class Epilogue>
 struct ConvTileBlock {
     typedef Real<T> Number;
     typedef StagedColumn<Number, T> Share;
-    static constexpr int pack = full_pack<Number>();
 
     const ConvTileParams<Tile, Convolution<T, Epilogue>> &p;
     Place tile;
@@ -148,17 +148,6 @@ struct ConvTileBlock {
         });
     }
 
-    template <int COUNT>
-    ORIEL_DEVICE static void read(Number *to, const Number *from) {
-        ORIEL_UNROLL
-        for (int first = 0; first < COUNT; first += pack) {
-            const Pack<Number, pack> values = load<pack>(Shared(), from + first);
-            ORIEL_UNROLL
-            for (int i = 0; i < least(pack, COUNT - first); i++)
-                to[first + i] = values[i];
-        }
-    }
-
     // Where a plane's rows and the first slot's weights start, and which slots the first row feeds.
     struct Rows {
         const Number *inputs, *weights;
@@ -175,19 +164,13 @@ struct ConvTileBlock {
         ORIEL_NO_UNROLL
         for (int r = 1; r <= rows; r++) {
             Number x[Tile::columns + TAPS - 1];
-            read<Tile::columns + TAPS - 1>(x, at.inputs);
+            read_run<Tile::columns + TAPS - 1>(x, at.inputs);
             ORIEL_UNROLL
             for (int s = 0; s < Tile::slots; s++) {
                 if ((s == 1 || s == 3) && p.used_slots <= s)
                     break;
-                if ((at.feeds & p.slot_bits[s]) == 0)
-                    continue;
-                Number w[TAPS];
-                read<TAPS>(w, at.weights - p.slot_weights[s]);
-                ORIEL_UNROLL
-                for (int i = 0; i < TAPS * Tile::columns; i++)
-                    sums[s][i % Tile::columns] +=
-                        x[i % Tile::columns + i / Tile::columns] * w[i / Tile::columns];
+                if (at.feeds & p.slot_bits[s])
+                    add_taps<TAPS>(sums[s], x, at.weights - p.slot_weights[s]);
             }
             at.inputs += p.input_spread.pitch;
             at.weights += p.weight_pitch;

@@ -28,10 +28,22 @@ endfunction()
 
 # The cost makes these long jobs start first.
 oriel_test_program(instances)
-foreach(tag pool conv coverage)
+foreach(tag pool conv dense coverage)
   add_test(NAME instances_${tag} COMMAND test_instances)
   set_tests_properties(instances_${tag} PROPERTIES ENVIRONMENT CK_INCLUDE_TAGS=${tag} COST 10)
 endforeach()
+
+# The emulator has every vendor's matrix instruction, each at its own wave size.
+if(ORIEL_PLATFORM STREQUAL "cpu" AND NOT ORIEL_SANITIZE)
+  set(units none none mma mfma wmma3 wmma4)
+  set(wave_sizes 32 64 32 64 32 32)
+  foreach(unit lanes IN ZIP_LISTS units wave_sizes)
+    set(settings ORIEL_CPU_MATRIX_UNIT=${unit} ORIEL_CPU_WAVE_SIZE=${lanes})
+    add_test(NAME matrix_${unit}_${lanes} COMMAND test_instances)
+    set_tests_properties(matrix_${unit}_${lanes} PROPERTIES
+      ENVIRONMENT "CK_RUN_CASE=dense_layers;ORIEL_TEST_ROUNDS=30;${settings}")
+  endforeach()
+endif()
 
 set(names large pool_rules conv_rules locality running planning parts errors reference platform)
 if(NOT ORIEL_SANITIZE)

@@ -22,6 +22,7 @@ static ref_random random_stream(int stream) {
 
 static run_options draw_options(ref_random *random) {
     run_options options = {.no_workspace = chance(random, 20)};
+    options.packs_weight = chance(random, 20);
     if (chance(random, 15))
         for (size_t role = 0; role < COUNT_OF(options.shifts); role++)
             options.shifts[role] = (int)PICK(random, 0, 0, 0, 1, 2, 3, 4, 7);
@@ -75,7 +76,6 @@ START_TEST(every_instance_in_the_library_is_exercised) {
     ck_assert_msg(unreached == 0, "%d instances were never run", unreached);
 }
 
-/* ctest runs each tag as a job of its own. */
 static TCase *add_case(Suite *suite, const char *name, const char *tag) {
     TCase *test_case = tcase_create(name);
     tcase_set_tags(test_case, tag);
@@ -87,7 +87,7 @@ static TCase *add_case(Suite *suite, const char *name, const char *tag) {
 int main(void) {
     Suite *suite = suite_create("instances");
     for (int i = 0; i < FAMILY_COUNT; i++) {
-        TCase *family = add_case(suite, FAMILIES[i].name, FAMILIES[i].is_conv ? "conv" : "pool");
+        TCase *family = add_case(suite, FAMILIES[i].name, FAMILIES[i].tag);
         tcase_add_loop_test(family, every_candidate_matches_the_reference, i, i + 1);
     }
     tcase_add_test(add_case(suite, "coverage", "coverage"),

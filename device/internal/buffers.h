@@ -51,10 +51,24 @@ static inline oriel_status oriel_check_pointer(const oriel_region *region, oriel
     if (region->bytes == 0)
         return ORIEL_OK;
     if (!region->start)
-        return oriel_explain(why, ORIEL_INVALID, "buffers.%s is NULL", region->name);
+        return oriel_explain(why, ORIEL_INVALID, "%s is NULL", region->name);
     if (((uintptr_t)region->start & (region->alignment - 1)) != 0)
-        return oriel_explain(why, ORIEL_INVALID, "buffers.%s is %p, not aligned to %zu bytes",
-                             region->name, region->start, region->alignment);
+        return oriel_explain(why, ORIEL_INVALID, "%s is %p, not aligned to %zu bytes", region->name,
+                             region->start, region->alignment);
+    return ORIEL_OK;
+}
+
+/* Those that are written come first. */
+static inline oriel_status oriel_check_regions(const oriel_region *regions, size_t written,
+                                               size_t count, oriel_reason *why) {
+    for (size_t i = 0; i < count; i++)
+        ORIEL_TRY(oriel_check_pointer(&regions[i], why));
+    for (size_t i = 0; i < written; i++)
+        for (size_t j = i + 1; j < count; j++)
+            if (oriel_overlap(&regions[i], &regions[j]))
+                return oriel_explain(why, ORIEL_INVALID, "%s (%p) overlaps %s (%p)",
+                                     regions[i].name, regions[i].start, regions[j].name,
+                                     regions[j].start);
     return ORIEL_OK;
 }
 
@@ -68,25 +82,28 @@ static inline oriel_status oriel_check_buffers(const oriel_description *d, const
 
     const size_t element = oriel_facts_of(d->problem.dtype).bytes;
     const bool has_bias = b->bias && d->problem.family == ORIEL_FAMILY_CONV;
-    enum { WRITTEN = 3, ALL = 6 };
-    const oriel_region regions[ALL] = {
-        {"output", b->output, info->output_bytes, element, &info->output},
-        {"indices", b->indices, info->indices_bytes, oriel_facts_of(info->indices.dtype).bytes,
-         &info->indices},
-        {"workspace", b->workspace, b->workspace ? info->workspace_bytes : 0, ORIEL_PACK_BYTES,
-         NULL},
-        {"input", b->input, info->input_bytes, element, &d->input},
-        {"weight", b->weight, info->weight_bytes, element, &d->weight},
-        {"bias", b->bias, has_bias ? (size_t)d->problem.out_channels * element : 0, element, NULL}};
-    for (int i = 0; i < ALL; i++)
-        ORIEL_TRY(oriel_check_pointer(&regions[i], why));
-    for (int i = 0; i < WRITTEN; i++)
-        for (int j = i + 1; j < ALL; j++)
-            if (oriel_overlap(&regions[i], &regions[j]))
-                return oriel_explain(why, ORIEL_INVALID, "buffers.%s (%p) overlaps buffers.%s (%p)",
-                                     regions[i].name, regions[i].start, regions[j].name,
-                                     regions[j].start);
-    return ORIEL_OK;
+    const oriel_region regions[] = {
+        {"buffers.output", b->output, info->output_bytes, element, &info->output},
+        {"buffers.indices", b->indices, info->indices_bytes,
+         oriel_facts_of(info->indices.dtype).bytes, &info->indices},
+        {"buffers.workspace", b->workspace, b->workspace ? info->workspace_bytes : 0,
+         ORIEL_PACK_BYTES, NULL},
+        {"buffers.input", b->input, info->input_bytes, element, &d->input},
+        {"buffers.weight", b->weight, b->packed_weight ? 0 : info->weight_bytes, element,
+         &d->weight},
+        {"buffers.packed_weight", b->packed_weight,
+         b->packed_weight ? info->packed_weight_bytes : 0, ORIEL_PACK_BYTES, NULL},
+        {"buffers.bias", b->bias, has_bias ? (size_t)d->problem.out_channels * element : 0, element,
+         NULL}};
+    return oriel_check_regions(regions, 3, sizeof regions / sizeof *regions, why);
+}
+
+static inline oriel_status oriel_check_packing(const oriel_description *d, const void *weight,
+                                               const void *packed, oriel_reason *why) {
+    const oriel_region regions[] = {
+        {"packed_weight", packed, d->info.packed_weight_bytes, ORIEL_PACK_BYTES, NULL},
+        {"weight", weight, d->info.weight_bytes, oriel_facts_of(d->problem.dtype).bytes, NULL}};
+    return oriel_check_regions(regions, 1, sizeof regions / sizeof *regions, why);
 }
 
 static inline bool oriel_buffers_are_aligned(const oriel_buffers *b) {

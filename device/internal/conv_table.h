@@ -3,7 +3,9 @@
 #ifndef ORIEL_DEVICE_INTERNAL_CONV_TABLE_H
 #define ORIEL_DEVICE_INTERNAL_CONV_TABLE_H
 
+#include <oriel/device/internal/dense_table.h>
 #include <oriel/device/internal/march_tiles.h>
+#include <oriel/device/methods/conv_box.h>
 #include <oriel/device/methods/conv_dot.h>
 #include <oriel/device/methods/conv_march.h>
 #include <oriel/device/methods/conv_tile.h>
@@ -103,6 +105,7 @@ struct ConvTable {
 
     // In the order of preference (instance.h). Filters without padding are nearly always f32.
     typedef Table<
+        typename DenseTable<T, Epilogue>::Rows,
         If<tuned, Marching<Same<Image3, wide>, Same<Image5, wide>, Same<Image7, wide>,
                            Same<Volume3, wide>, Same<Volume5, wide>, Same<Volume7, 4>,
                            Same<ImageDown3, wide>, Same<VolumeDown3, wide>>>,
@@ -112,7 +115,8 @@ struct ConvTable {
         If<tuned, Marching<SmallVolume3, SmallImage7, LastImage3, LastImage7, LastVolume3>>,
         If<tuned, Marching<AnyImage3, AnyImage5, AnyImageDown3, AnyImageDown5, AnyVolume3,
                            AnyVolume5, AnyVolumeDown3>>,
-        If<tuned, ConvDotMethod<DotTile, T, Epilogue>, ConvTileMethod<ConvTile, T, Epilogue>>,
+        If<tuned, ConvDotMethod<DotTile, T, Epilogue>, ConvBoxMethod<BoxTile, T, Epilogue>,
+           ConvTileMethod<ConvTile, T, Epilogue>>,
         ConvTileMethod<AnyBoundary, T, Epilogue>, Naive<Convolution<T, Epilogue, int64_t>>>
         Rows;
 };

@@ -21,6 +21,9 @@ typedef struct oriel_instance {
     size_t (*workspace_bytes)(const oriel_problem *);
     /* Returns the runtime's error code. */
     int (*launch)(const oriel_call *);
+    /* Zero for an instance that does not pack its weights. Then the second is never called. */
+    size_t (*packed_weight_bytes)(const oriel_problem *);
+    int (*pack_weight)(const oriel_call *, void *packed);
 } oriel_instance;
 
 /* The instances for one family and type, the most specialised first and `naive` last. */

@@ -30,6 +30,7 @@ static inline void oriel_plan_adopt(oriel_plan *plan, const oriel_instance *inst
 
     oriel_plan_info *info = &plan->description.info;
     info->instance = instance->name;
+    info->packed_weight_bytes = instance->packed_weight_bytes(problem);
     info->workspace_bytes =
         (size_t)oriel_max((int64_t)instance->workspace_bytes(problem),
                           (int64_t)plan->unaligned_choice->workspace_bytes(&unaligned));
@@ -74,28 +75,52 @@ static inline const oriel_instance *oriel_plan_supporter(const oriel_plan *plan,
     return NULL;
 }
 
-static inline oriel_status oriel_plan_launch(const oriel_plan *plan, const oriel_buffers *buffers,
-                                             const void *functor, oriel_stream stream,
-                                             oriel_reason *why) {
-    if (!plan || !buffers)
-        return oriel_explain(why, ORIEL_INVALID, "%s is NULL", plan ? "buffers" : "plan");
-    ORIEL_TRY(oriel_check_reserved("buffers", buffers->reserved, sizeof buffers->reserved, why));
-    if (plan->description.info.output_bytes == 0)
-        return ORIEL_OK;
-    ORIEL_TRY(oriel_check_buffers(&plan->description, buffers, why));
-
-    oriel_problem problem = plan->description.problem;
+static inline oriel_status oriel_check_device(const oriel_plan *plan, oriel_reason *why) {
+    const int planned = plan->description.problem.device.device;
     int device;
     ORIEL_TRY(oriel_explain_runtime(why, "no GPU can be used", oriel_current_device(&device)));
-    if (device != problem.device.device)
+    if (device != planned)
         return oriel_explain(why, ORIEL_INVALID,
-                             "the plan is for device %d, but the current device is %d",
-                             problem.device.device, device);
+                             "the plan is for device %d, but the current device is %d", planned,
+                             device);
+    return ORIEL_OK;
+}
 
-    problem.aligned = oriel_buffers_are_aligned(buffers);
+static inline oriel_status oriel_plan_launch(const oriel_plan *plan, const oriel_buffers *given,
+                                             const void *functor, oriel_stream stream,
+                                             oriel_reason *why) {
+    if (!plan || !given)
+        return oriel_explain(why, ORIEL_INVALID, "%s is NULL", plan ? "buffers" : "plan");
+    ORIEL_TRY(oriel_check_reserved("buffers", given->reserved, sizeof given->reserved, why));
+    if (plan->description.info.output_bytes == 0)
+        return ORIEL_OK;
+    oriel_buffers buffers = *given;
+    if (plan->description.info.packed_weight_bytes == 0)
+        buffers.packed_weight = NULL;
+    ORIEL_TRY(oriel_check_buffers(&plan->description, &buffers, why));
+    ORIEL_TRY(oriel_check_device(plan, why));
+
+    oriel_problem problem = plan->description.problem;
+    problem.aligned = oriel_buffers_are_aligned(&buffers);
     const oriel_instance *instance = problem.aligned ? plan->choice : plan->unaligned_choice;
-    const oriel_call call = {&problem, buffers, functor, stream};
+    const oriel_call call = {&problem, &buffers, functor, stream};
     return oriel_explain_runtime(why, instance->name, instance->launch(&call));
+}
+
+static inline oriel_status oriel_plan_pack(const oriel_plan *plan, const void *weight, void *packed,
+                                           oriel_stream stream, oriel_reason *why) {
+    if (!plan)
+        return oriel_explain(why, ORIEL_INVALID, "plan is NULL");
+    if (plan->description.info.packed_weight_bytes == 0)
+        return ORIEL_OK;
+    ORIEL_TRY(oriel_check_packing(&plan->description, weight, packed, why));
+    ORIEL_TRY(oriel_check_device(plan, why));
+
+    oriel_buffers buffers;
+    memset(&buffers, 0, sizeof buffers);
+    buffers.weight = weight;
+    const oriel_call call = {&plan->description.problem, &buffers, NULL, stream};
+    return oriel_explain_runtime(why, plan->choice->name, plan->choice->pack_weight(&call, packed));
 }
 
 #endif

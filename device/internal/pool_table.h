@@ -5,6 +5,7 @@
 #include <oriel/device/internal/march_tiles.h>
 #include <oriel/device/methods/naive.h>
 #include <oriel/device/methods/pool_brick.h>
+#include <oriel/device/methods/pool_direct.h>
 #include <oriel/device/methods/pool_gather.h>
 #include <oriel/device/methods/pool_march.h>
 #include <oriel/device/methods/pool_tile.h>
@@ -19,6 +20,14 @@ struct PoolTable {
     static constexpr bool plain = !has_indices<Reducer>(); // indices double the registers
 
     static constexpr bool counts = !FunctorSource<Reducer>::selects; // and divisors take eight
+
+    // ---- Problems of a few microseconds.
+    struct TinyVolume : DirectTile {
+        static constexpr int depth = 2, outputs = 1, threads = 256;
+    };
+    struct TinyImage : DirectTile {
+        static constexpr int depth = 1, outputs = 1, threads = 256;
+    };
 
     // ---- Channels first, aligned rows: a thread takes one 16-byte load from each row.
     struct Halving : Cube<2, 2> {
@@ -125,7 +134,9 @@ struct PoolTable {
     using Tiled = Table<PoolTileMethod<Tiles, T, Reducer>...>;
 
     // In the order of preference (instance.h).
-    typedef Table<If<tuned, Marching<Valid<Halving, wide>, Same<Stem, wide>, LastStem>>,
+    typedef Table<If<tuned && plain, PoolDirectMethod<TinyVolume, T, Reducer>,
+                     PoolDirectMethod<TinyImage, T, Reducer>>,
+                  If<tuned, Marching<Valid<Halving, wide>, Same<Stem, wide>, LastStem>>,
                   If<tuned && plain,
                      Marching<Valid<Stem, wide>, Valid<FlatSmooth, wide>, Same<FlatSmooth, wide>,
                               Same<Pyramid, 4>, LastHalving, LastSmooth>>,

@@ -9,7 +9,7 @@ namespace oriel {
 namespace internal {
 
 template <class Tile, class T, class Epilogue>
-struct ConvDotMethod {
+struct ConvDotMethod : WithoutPacking {
     typedef Convolution<T, Epilogue> Operands;
 
     static void label(Label &name) {

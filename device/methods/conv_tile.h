@@ -10,7 +10,7 @@ namespace oriel {
 namespace internal {
 
 template <class Tile, class T, class Epilogue>
-struct ConvTileMethod {
+struct ConvTileMethod : WithoutPacking {
     typedef Convolution<T, Epilogue> Operands;
     static constexpr int64_t number_bytes = sizeof(Real<T>), pack = full_pack<Real<T>>();
 

@@ -11,10 +11,6 @@ namespace internal {
 // What a staged block may use. Four such blocks fit on a compute unit of an A100 or later.
 constexpr int march_shared_bytes = 40 * 1024;
 
-inline bool has_window(const oriel_axis &axis, int window, int stride) {
-    return axis.window == window && axis.stride == stride && axis.dilation == 1;
-}
-
 struct MarchLayout {
     MarchGrid grid;
     int64_t blocks;
@@ -120,10 +116,7 @@ struct March {
         layout.blocks = oriel_ceil_div(grid.patches.count, Tile::threads);
         layout.shared_bytes = own_bytes;
         if (!Tile::staged) {
-            // Up to 16 KB of outputs for each compute unit, latency takes longer than the transfer.
-            const bool is_small =
-                oriel_outputs(&p) * int64_t(sizeof(T)) < int64_t(p.device.compute_units) * 16384;
-            grid.early_planes = is_small ? int(p.axis[ORIEL_D].window) - 1 : 0;
+            grid.early_planes = is_small<T>(p) ? int(p.axis[ORIEL_D].window) - 1 : 0;
             return layout;
         }
 

@@ -1,6 +1,6 @@
-// Internal. A method is the host side of one gridwise kernel: a struct with the static functions
-// `refusal`, `suits`, `workspace_bytes` and `launch` of an oriel_instance, and `label`, which
-// writes its name. This file has what they share: turning a call into a kernel's operands.
+// Internal. A method is the host side of one gridwise kernel: a struct with the functions of an
+// oriel_instance as static members, and `label`, which writes its name. This file has what they
+// share: turning a call into a kernel's operands.
 #ifndef ORIEL_DEVICE_METHODS_METHOD_H
 #define ORIEL_DEVICE_METHODS_METHOD_H
 
@@ -156,6 +156,16 @@ inline int64_t balanced_run(const oriel_problem &p, int64_t depth, int64_t block
     return best;
 }
 
+inline bool has_window(const oriel_axis &axis, int window, int stride) {
+    return axis.window == window && axis.stride == stride && axis.dilation == 1;
+}
+
+// Up to 16 KB of outputs for each compute unit, latency takes longer than the transfer.
+template <class T>
+bool is_small(const oriel_problem &p) {
+    return oriel_outputs(&p) * int64_t(sizeof(T)) < int64_t(p.device.compute_units) * 16384;
+}
+
 // Threads are numbered in 31 bits, with room for the idle ones in the last block.
 constexpr int64_t most_threads = INT32_MAX - 1024;
 
@@ -177,7 +187,12 @@ int launch_flat(void (*kernel)(Params), int64_t blocks, int threads, int shared_
                   call.stream, params);
 }
 
-struct WithoutWorkspace {
+struct WithoutPacking {
+    static size_t packed_weight_bytes(const oriel_problem *) { return 0; }
+    static constexpr int (*pack_weight)(const oriel_call *, void *) = nullptr;
+};
+
+struct WithoutWorkspace : WithoutPacking {
     static size_t workspace_bytes(const oriel_problem *) { return 0; }
 };
 
@@ -209,8 +224,13 @@ class Label {
 
 template <class Method>
 oriel_instance instance_of() {
-    oriel_instance instance = {
-        {}, Method::refusal, Method::suits, Method::workspace_bytes, Method::launch};
+    oriel_instance instance = {{},
+                               Method::refusal,
+                               Method::suits,
+                               Method::workspace_bytes,
+                               Method::launch,
+                               Method::packed_weight_bytes,
+                               Method::pack_weight};
     Label label(instance);
     Method::label(label);
     return instance;

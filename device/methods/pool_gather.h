@@ -14,7 +14,7 @@ inline double overlap_of(const oriel_problem &p) {
 }
 
 template <class Tile, class T, class Reducer>
-struct PoolGatherMethod {
+struct PoolGatherMethod : WithoutPacking {
     typedef Pooling<T, Reducer> Operands;
     static constexpr int load_bytes = Tile::pack * Tile::channels * int(sizeof(T));
 

@@ -26,6 +26,12 @@ ORIEL_DEVICE void sync_block() {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
+ORIEL_DEVICE void sync_wave() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
 ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
     const uint32_t lane = __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
     const int source_byte = (static_cast<int>(lane) ^ lane_mask) * 4;
@@ -127,6 +133,11 @@ ORIEL_DEVICE float float_of(uint32_t bits) {
 
 ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b) {
     return static_cast<uint32_t>(static_cast<uint64_t>(a) * b >> 32);
+}
+
+// Bytes 0 to 3 are those of the builtin's second argument.
+ORIEL_DEVICE uint32_t pick_halves(uint32_t first, uint32_t second, bool high) {
+    return __builtin_amdgcn_perm(second, first, high ? 0x07060302 : 0x05040100);
 }
 
 ORIEL_DEVICE float reciprocal(float x) {

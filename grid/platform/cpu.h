@@ -16,6 +16,10 @@ ORIEL_DEVICE void sync_block() {
     cpu::wait_at_barrier();
 }
 
+ORIEL_DEVICE void sync_wave() {
+    cpu::shuffle(0, 0);
+}
+
 ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
     return cpu::shuffle(value, lane_mask);
 }
@@ -98,6 +102,10 @@ ORIEL_DEVICE float float_of(uint32_t bits) {
 
 ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b) {
     return static_cast<uint32_t>(static_cast<uint64_t>(a) * b >> 32);
+}
+
+ORIEL_DEVICE uint32_t pick_halves(uint32_t first, uint32_t second, bool high) {
+    return high ? first >> 16 | (second & 0xffff0000U) : (first & 0xffffU) | second << 16;
 }
 
 ORIEL_DEVICE float reciprocal(float x) {

@@ -5,6 +5,8 @@
 #ifndef ORIEL_GRID_PLATFORM_CPU_DEVICE_H
 #define ORIEL_GRID_PLATFORM_CPU_DEVICE_H
 
+#include <oriel/grid/platform/matrix_unit.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,7 +32,8 @@ typedef enum oriel_cpu_error {
     ORIEL_CPU_BAD_BLOCK,
     ORIEL_CPU_BAD_SHARED_BYTES,
     ORIEL_CPU_BAD_WAVE_SIZE,
-    ORIEL_CPU_BAD_THREAD_ORDER
+    ORIEL_CPU_BAD_THREAD_ORDER,
+    ORIEL_CPU_BAD_MATRIX_UNIT
 } oriel_cpu_error;
 
 static inline const char *oriel_cpu_message(int error) {
@@ -55,6 +58,9 @@ static inline const char *oriel_cpu_message(int error) {
         return "ORIEL_CPU_WAVE_SIZE must be 32 or 64";
     case ORIEL_CPU_BAD_THREAD_ORDER:
         return "ORIEL_CPU_THREAD_ORDER must be forward, reverse or shuffled";
+    case ORIEL_CPU_BAD_MATRIX_UNIT:
+        return "ORIEL_CPU_MATRIX_UNIT must be none, mfma (waves of 64), or mma, wmma3 or wmma4 "
+               "(waves of 32)";
     default:
         return "unknown error";
     }
@@ -69,7 +75,25 @@ typedef enum oriel_cpu_order {
 typedef struct oriel_cpu_settings {
     int wave_size;
     oriel_cpu_order order; /* In which a block's waves, and a wave's lanes, take their turns. */
+    oriel_matrix_unit matrix_unit;
 } oriel_cpu_settings;
+
+/* By default it is AMD's for the wave size. */
+static inline oriel_cpu_error oriel_cpu_read_matrix_unit(oriel_cpu_settings *settings) {
+    static const char *const names[ORIEL_MATRIX_UNITS] = {"none", "mma", "mfma", "wmma3", "wmma4"};
+    const char *name = getenv("ORIEL_CPU_MATRIX_UNIT");
+    if (!name || !*name)
+        name = names[settings->wave_size == 64 ? ORIEL_MATRIX_MFMA : ORIEL_MATRIX_WMMA3];
+    for (int unit = 0; unit < ORIEL_MATRIX_UNITS; unit++) {
+        const int lanes = unit == ORIEL_MATRIX_MFMA ? 64 : 32;
+        if (strcmp(name, names[unit]) == 0 &&
+            (unit == ORIEL_MATRIX_NONE || lanes == settings->wave_size)) {
+            settings->matrix_unit = (oriel_matrix_unit)unit;
+            return ORIEL_CPU_SUCCESS;
+        }
+    }
+    return ORIEL_CPU_BAD_MATRIX_UNIT;
+}
 
 static inline oriel_cpu_error oriel_cpu_read_settings(oriel_cpu_settings *settings) {
     const char *wave_size = getenv("ORIEL_CPU_WAVE_SIZE");
@@ -89,7 +113,7 @@ static inline oriel_cpu_error oriel_cpu_read_settings(oriel_cpu_settings *settin
         settings->order = ORIEL_CPU_SHUFFLED;
     else
         return ORIEL_CPU_BAD_THREAD_ORDER;
-    return ORIEL_CPU_SUCCESS;
+    return oriel_cpu_read_matrix_unit(settings);
 }
 
 #endif

@@ -18,6 +18,10 @@ ORIEL_DEVICE void sync_block() {
     __syncthreads();
 }
 
+ORIEL_DEVICE void sync_wave() {
+    __syncwarp();
+}
+
 ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask) {
     return __shfl_xor_sync(0xffffffffu, value, lane_mask);
 }
@@ -35,6 +39,11 @@ template <class T>
 ORIEL_DEVICE T *shared_memory() {
     extern __shared__ uint4 oriel_shared_memory[];
     return reinterpret_cast<T *>(oriel_shared_memory);
+}
+
+// What PTX takes for a pointer into shared memory.
+ORIEL_DEVICE uint32_t shared_address(const void *pointer) {
+    return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
 template <int WORDS>
@@ -101,7 +110,7 @@ ORIEL_DEVICE void load_global_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
 template <int BYTES>
 ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) / 4],
                                  const void *from) {
-    ORIEL_LOAD_IF("shared", "r"(static_cast<uint32_t>(__cvta_generic_to_shared(from))));
+    ORIEL_LOAD_IF("shared", "r"(shared_address(from)));
 }
 
 #undef ORIEL_PREDICATED
@@ -122,7 +131,7 @@ template <int BYTES>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
 #ifdef ORIEL_HAS_SM80
-    const uint32_t to = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+    const uint32_t to = shared_address(shared);
     if (BYTES == 16) // Only this size can bypass the L1.
         asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], "
                      "[%1], 16; }" ::"r"(to),
@@ -161,6 +170,10 @@ ORIEL_DEVICE float float_of(uint32_t bits) {
 }
 ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b) {
     return __umulhi(a, b);
+}
+
+ORIEL_DEVICE uint32_t pick_halves(uint32_t first, uint32_t second, bool high) {
+    return __byte_perm(first, second, high ? 0x7632 : 0x5410);
 }
 
 ORIEL_DEVICE float reciprocal(float x) {

@@ -24,6 +24,9 @@ ORIEL_DEVICE int wave_size();
 
 ORIEL_DEVICE void sync_block();
 
+// Likewise for the lanes of one wave, which may then read what the others wrote to shared memory.
+ORIEL_DEVICE void sync_wave();
+
 // The value of the lane whose number is this lane's xor `lane_mask`. The whole wave takes part.
 ORIEL_DEVICE uint32_t shuffle_xor(uint32_t value, int lane_mask);
 
@@ -88,6 +91,9 @@ ORIEL_DEVICE float float_of(uint32_t bits);
 
 // The upper half of the 64-bit product.
 ORIEL_DEVICE uint32_t mul_high(uint32_t a, uint32_t b);
+
+// The low halves of two words, or else the high halves, as one word with the first's half low.
+ORIEL_DEVICE uint32_t pick_halves(uint32_t first, uint32_t second, bool high);
 
 // 1 / x to within 2 units in the last place. Results too small to be normal may be 0.
 ORIEL_DEVICE float reciprocal(float x);

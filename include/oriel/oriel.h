@@ -174,9 +174,10 @@ typedef struct oriel_plan_info {
     size_t weight_bytes;    /* Zero for pooling. */
     size_t output_bytes;    /* Zero for an empty batch. */
     size_t indices_bytes;   /* Zero if there are none. */
-    size_t workspace_bytes; /* Usually zero. */
+    size_t workspace_bytes; /* Usually zero, but for dense convolutions. */
     const char *instance;
-    int64_t reserved[16];
+    size_t packed_weight_bytes; /* Zero if the instance reads the weights as they are. */
+    int64_t reserved[15];
 } oriel_plan_info;
 
 /* The result lasts as long as the plan. */
@@ -235,12 +236,21 @@ typedef struct oriel_buffers {
     const void *bias;   /* Convolution, optional: K packed values of the input's type. */
     void *workspace;    /* Aligned to 16 bytes, one for each run in flight. NULL works, slower. */
     size_t workspace_bytes;
-    int64_t reserved[8];
+    const void *packed_weight; /* Convolution, optional: from `oriel_pack_weight`. */
+    int64_t reserved[7];
 } oriel_buffers;
 
 /* Queues the work on `stream`. It never allocates or synchronises, so a graph can capture it. */
 ORIEL_API oriel_status oriel_run(const oriel_plan *plan, const oriel_buffers *buffers,
                                  oriel_stream stream);
+
+/* A dense convolution rearranges its weights at every run. If they are fixed, this queues that work
+ * once, into `packed_weight_bytes` of device memory aligned to 16 bytes. A run of the same plan
+ * that is given the result does not read `weight`. It is not for storing, or for any other plan.
+ *
+ * If `packed_weight_bytes` is zero this does nothing, and a run ignores `packed_weight`. */
+ORIEL_API oriel_status oriel_pack_weight(const oriel_plan *plan, const void *weight,
+                                         void *packed_weight, oriel_stream stream);
 
 /* ---- The GPU runtime, for programs that include no HIP header -------------------------------- */
 

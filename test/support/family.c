@@ -218,9 +218,55 @@ static void dense_and_grouped(ref_random *random, problem_sketch *sketch) {
     draw_groups(random, sketch);
 }
 
-#define POOL(family, count) {.name = "pool_" #family, .draw = (family), .rounds = (count)}
-#define CONV(family, count)                                                                        \
-    {.name = "conv_" #family, .draw = (family), .is_conv = true, .rounds = (count)}
+/* Channels that fill whole slices of a matrix instruction, or leave part of one empty. */
+static void draw_layer_channels(ref_random *random, problem_sketch *sketch) {
+    sketch->group_inputs = PICK(random, 1, 2, 3, 3, 4, 8, 8, 12, 16, 16, 24, 32, 45);
+    sketch->group_outputs = PICK(random, 3, 8, 16, 24, 32, 54, 64, 96, 150);
+    sketch->channels = sketch->group_inputs * PICK(random, 1, 1, 1, 1, 2);
+}
+
+/* The windows of networks, on planes that reach past a patch of 8 by 8, or along a row of 64. */
+static void dense_layers(ref_random *random, problem_sketch *sketch) {
+    const ref_axis square = plain_axis(PICK(random, 1, 3, 3, 3, 3, 2, 7), PICK(random, 1, 1, 1, 2));
+    sketch->axes[HEIGHT] = sketch->axes[WIDTH] = square;
+    sketch->axes[DEPTH] = chance(random, 50) && square.window <= 3 ? square : plain_axis(1, 1);
+    if (chance(random, 15))
+        sketch->axes[ref_random_int(random, DEPTH, WIDTH)].dilation = PICK(random, 2, 3, 40);
+    draw_padding(random, sketch);
+
+    const bool is_long = chance(random, 20);
+    fit_outputs(random, sketch, DEPTH, ref_random_int(random, 1, 5));
+    fit_outputs(random, sketch, HEIGHT, ref_random_int(random, 1, is_long ? 2 : 20));
+    fit_outputs(random, sketch, WIDTH, ref_random_int(random, 6, is_long ? 600 : 40));
+    round_width(random, sketch);
+    draw_layer_channels(random, sketch);
+}
+
+/* So few outputs that the channels are split among blocks; or only one, as in a patch embedding. */
+static void dense_and_deep(ref_random *random, problem_sketch *sketch) {
+    const bool whole = chance(random, 40);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        sketch->axes[i] = plain_axis(ref_random_int(random, 1, 3), 1);
+        fit_outputs(random, sketch, i, whole ? 1 : ref_random_int(random, 1, 4));
+    }
+    draw_layer_channels(random, sketch);
+    sketch->channels = sketch->group_inputs *= 4;
+    sketch->batch = ref_random_int(random, 1, whole ? 80 : 2);
+}
+
+/* Windows of hundreds of taps, on a box of outputs or a little more. */
+static void cubes_on_small_volumes(ref_random *random, problem_sketch *sketch) {
+    sketch->spatial_axes = REF_SPATIAL_AXES;
+    for (int i = 0; i < REF_SPATIAL_AXES; i++)
+        sketch->axes[i] = plain_axis(ref_random_int(random, 4, 12), 1);
+    draw_padding(random, sketch);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++)
+        fit_outputs(random, sketch, i, ref_random_int(random, 1, 12));
+}
+
+#define POOL(family, count) {"pool_" #family, "pool", (family), false, (count)}
+#define CONV(family, count) {"conv_" #family, "conv", (family), true, (count)}
+#define DENSE(family, count) {#family, "dense", (family), true, (count)}
 
 const problem_family FAMILIES[] = {
     POOL(common_windows, 250),
@@ -241,6 +287,9 @@ const problem_family FAMILIES[] = {
     CONV(global_windows, 40),
     CONV(tiny_inputs, 80),
     CONV(strided_views, 80),
-    CONV(dense_and_grouped, 60),
+    CONV(cubes_on_small_volumes, 30),
+    DENSE(dense_and_grouped, 30),
+    DENSE(dense_layers, 50),
+    DENSE(dense_and_deep, 15),
 };
 const int FAMILY_COUNT = COUNT_OF(FAMILIES);

@@ -32,6 +32,7 @@ typedef struct problem_sketch {
 
 typedef struct problem_family {
     const char *name;
+    const char *tag; /* ctest runs the families of each tag as a job of its own. */
     void (*draw)(ref_random *random, problem_sketch *sketch);
     bool is_conv;
     int rounds; /* How many problems an ordinary run draws. */

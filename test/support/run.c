@@ -23,6 +23,17 @@ static void place_result(test_run *run, buffer_role role, const ref_tensor *tens
         buffer_to_write(span_bytes(tensor), shift_bytes(run, role, tensor), OUTPUT_POISON);
 }
 
+static void pack_weight(test_run *run) {
+    const size_t bytes = oriel_plan_get_info(run->plan)->packed_weight_bytes;
+    const device_buffer packed = buffer_to_write(bytes, 0, NAN_POISON);
+    run->memory[BUFFER_PACKED_WEIGHT] = packed;
+    expect_ok(oriel_pack_weight(run->plan, run->buffers.weight, packed.data, NULL));
+    expect_ok(oriel_synchronize(NULL));
+    run->buffers.packed_weight = packed.data;
+    if (bytes > 0)
+        run->buffers.weight = NULL;
+}
+
 test_run run_prepare(const test_trial *trial, const oriel_plan *plan, run_options options) {
     test_run run = {.trial = trial, .plan = plan, .options = options};
     place_operand(&run, BUFFER_INPUT, &trial->input);
@@ -41,6 +52,8 @@ test_run run_prepare(const test_trial *trial, const oriel_plan *plan, run_option
                                   .indices = run.memory[BUFFER_INDICES].data,
                                   .workspace = run.memory[BUFFER_WORKSPACE].data,
                                   .workspace_bytes = run.memory[BUFFER_WORKSPACE].bytes};
+    if (options.packs_weight)
+        pack_weight(&run);
     return run;
 }
 
@@ -51,8 +64,9 @@ void run_destroy(const test_run *run) {
 
 static void fail_run(const test_run *run, const char *what, const char *fault) {
     problem_print(&run->trial->problem);
-    fprintf(stderr, "  %s; input, weight, bias, output and indices shifted by",
-            run->buffers.workspace ? "workspace" : "no workspace");
+    fprintf(stderr, "  %s%s; input, weight, bias, output and indices shifted by",
+            run->buffers.workspace ? "workspace" : "no workspace",
+            run->buffers.packed_weight ? ", packed weights" : "");
     for (int role = 0; role < BUFFER_WORKSPACE; role++)
         fprintf(stderr, " %d", run->options.shifts[role]);
     fputc('\n', stderr);
@@ -109,10 +123,11 @@ void run_check(const test_run *run) {
     check_written(run, BUFFER_OUTPUT, "output", &run->trial->reference.output);
     check_written(run, BUFFER_INDICES, "indices", &run->trial->reference.indices);
     check_written(run, BUFFER_WORKSPACE, "workspace", NULL);
+    check_written(run, BUFFER_PACKED_WEIGHT, "packed weights", NULL);
 }
 
 void run_check_unwritten(const test_run *run) {
-    for (int role = BUFFER_OUTPUT; role < BUFFER_ROLES; role++) {
+    for (int role = BUFFER_OUTPUT; role <= BUFFER_WORKSPACE; role++) {
         const device_buffer *buffer = &run->memory[role];
         void *array = NULL;
         const bool unwritten =

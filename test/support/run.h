@@ -12,12 +12,14 @@ typedef enum buffer_role {
     BUFFER_OUTPUT,
     BUFFER_INDICES,
     BUFFER_WORKSPACE,
+    BUFFER_PACKED_WEIGHT,
     BUFFER_ROLES
 } buffer_role;
 
 typedef struct run_options {
     int shifts[BUFFER_WORKSPACE]; /* Elements from an aligned address to each tensor. */
     bool no_workspace;
+    bool packs_weight; /* Ahead of time. If the instance has a use for that, it gets no `weight`. */
 } run_options;
 
 typedef struct test_run {

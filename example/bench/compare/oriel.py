@@ -70,7 +70,8 @@ class PlanInfo(ctypes.Structure):
         ("indices_bytes", c_size_t),
         ("workspace_bytes", c_size_t),
         ("instance", c_char_p),
-        ("reserved", c_int64 * 16),
+        ("packed_weight_bytes", c_size_t),
+        ("reserved", c_int64 * 15),
     )
 
 
@@ -83,7 +84,8 @@ class Buffers(ctypes.Structure):
         ("bias", c_void_p),
         ("workspace", c_void_p),
         ("workspace_bytes", c_size_t),
-        ("reserved", c_int64 * 8),
+        ("packed_weight", c_void_p),
+        ("reserved", c_int64 * 7),
     )
 
 

@@ -1,0 +1,160 @@
+// Internal. The shape of a dense kernel's tiles and stages (grid/dense.h). It depends on neither
+// the pointers nor the workspace, so that packed weights serve every run of a plan.
+#ifndef ORIEL_DEVICE_METHODS_DENSE_LAYOUT_H
+#define ORIEL_DEVICE_METHODS_DENSE_LAYOUT_H
+
+#include <oriel/device/methods/dense_problem.h>
+#include <oriel/grid/dense_inputs.h>
+
+namespace oriel {
+namespace internal {
+
+// What a layout needs to know of its kernel.
+struct DenseKernel {
+    int patches, columns; // of a block
+    int chunk;            // the depth of a step
+    int stage_bytes;      // at most
+    int resident_blocks;
+};
+
+struct DenseLayout {
+    const DenseProblem *p;
+    DenseKernel kernel;
+    bool square_patches;
+    int64_t patches[ORIEL_AXES], band[ORIEL_AXES];
+    int64_t chunks; // of a stage
+
+    // ---- Tiles
+
+    int64_t patch_length(int a) const {
+        return a == ORIEL_D ? 1 : square_patches ? 8 : a == ORIEL_W ? patch_places : 1;
+    }
+    int64_t length(int a) const { return patches[a] * patch_length(a); }
+    int64_t tiles(int a) const { return oriel_ceil_div(p->axis[a].out, length(a)); }
+    int64_t group_blocks() const { return oriel_ceil_div(p->group_outputs, kernel.columns); }
+    int64_t column_blocks() const { return p->groups * group_blocks(); }
+    int64_t tiles() const {
+        return p->samples * column_blocks() * tiles(ORIEL_D) * tiles(ORIEL_H) * tiles(ORIEL_W);
+    }
+
+    // ---- Stages
+
+    int64_t all_chunks() const { return oriel_ceil_div(p->depth(), kernel.chunk); }
+    int64_t chunk_stages() const { return oriel_ceil_div(all_chunks(), chunks); }
+    int64_t bands(int a) const { return band[a] > 1 ? 1 : p->axis[a].window; }
+    int64_t stages() const {
+        return chunk_stages() * bands(ORIEL_D) * bands(ORIEL_H) * bands(ORIEL_W);
+    }
+    int64_t steps() const { return chunks * band[ORIEL_D] * band[ORIEL_H] * band[ORIEL_W]; }
+    int64_t weight_slices() const { return steps() * step_slices * kernel.columns; }
+    int64_t packed_slices() const { return column_blocks() * stages() * weight_slices(); }
+
+    // A problem too small to occupy the GPU shares out its stages. Each split should have enough
+    // steps to pay for writing its sums and reading them again.
+    int64_t split_stages() const {
+        const int64_t places = int64_t(p->device.compute_units) * kernel.resident_blocks;
+        const int64_t splits = oriel_min(places / tiles(), stages() * steps() / 16);
+        return oriel_ceil_div(stages(), oriel_max(splits, 1));
+    }
+    int64_t splits() const { return oriel_ceil_div(stages(), split_stages()); }
+
+    // ---- The halo. Under a band of one tap, only the inputs that it reads are staged.
+
+    int64_t spacing(int a) const { return band[a] > 1 ? 1 : p->axis[a].stride; }
+    int64_t stride(int a) const { return band[a] > 1 ? p->axis[a].stride : 1; }
+    int64_t span(int a) const {
+        return (length(a) - 1) * stride(a) + (band[a] - 1) * p->axis[a].dilation + 1;
+    }
+    int64_t phase_pitch() const { return oriel_ceil_div(span(ORIEL_W), stride(ORIEL_W)); }
+    int64_t row_pitch() const { return phase_pitch() * stride(ORIEL_W); }
+    int64_t plane_pitch() const { return row_pitch() * span(ORIEL_H); }
+    // Eight lanes that copy the slices of a few places then write to different banks.
+    int64_t slice_pitch() const {
+        return oriel_round_up(plane_pitch() * span(ORIEL_D), 8) + oriel_max(4 / chunks, 1);
+    }
+    int64_t stage_bytes() const {
+        return oriel_round_up(weight_slices() + chunks * step_slices * slice_pitch(), 8) * 16;
+    }
+
+    // From the halo's start to the input under an output and a tap.
+    int offset(const int64_t (&output)[ORIEL_AXES], const int64_t (&tap)[ORIEL_AXES]) const {
+        int64_t at[ORIEL_AXES];
+        for (int a = 0; a < ORIEL_AXES; a++)
+            at[a] = output[a] * stride(a) + tap[a] * p->axis[a].dilation;
+        return int(at[ORIEL_D] * plane_pitch() + at[ORIEL_H] * row_pitch() +
+                   at[ORIEL_W] % stride(ORIEL_W) * phase_pitch() + at[ORIEL_W] / stride(ORIEL_W));
+    }
+
+    // ---- The choice
+
+    bool fits() const {
+        for (int a = 0; a < ORIEL_AXES; a++)
+            if (band[a] > most_steps || span(a) > kernel.stage_bytes / 16)
+                return false;
+        return steps() <= most_steps && stage_bytes() <= kernel.stage_bytes;
+    }
+
+    // As much of the window as fits, giving up D first. Then channels, until a stage has enough
+    // steps to be worth its barriers. One tap of one chunk always fits.
+    void choose_stages() {
+        chunks = 1;
+        for (int a = 0; a < ORIEL_AXES; a++)
+            band[a] = p->axis[a].window;
+        for (int a = 0; a < ORIEL_AXES && !fits(); a++)
+            band[a] = 1;
+        const int64_t most_chunks = oriel_min(oriel_ceil_div(8, steps()), all_chunks());
+        if (most_chunks > 1)
+            chunks = oriel_even_part(all_chunks(),
+                                     oriel_min(most_chunks, kernel.stage_bytes / stage_bytes()));
+    }
+
+    // About the clocks of an H100. Memory moves in sectors of 32 bytes, so channels-first rows that
+    // are short, or have a halo, bring along inputs that nobody wants.
+    double cost() const {
+        const int64_t columns = span(ORIEL_W) * spacing(ORIEL_W) + p->folded_taps - 1;
+        const int64_t row_sectors =
+            p->input.channel == 1 || p->folded_taps > 1
+                ? span(ORIEL_W)
+                : kernel.chunk * (oriel_ceil_div(columns, kernel.chunk) + (band[ORIEL_W] > 1));
+        const int64_t staging = chunks * span(ORIEL_D) * span(ORIEL_H) * row_sectors;
+        const int64_t products = steps() * kernel.patches * (16 + kernel.columns / 3);
+        const bool writes_halves = p->output.channel != 1 && length(ORIEL_W) < kernel.chunk;
+        const int64_t results = int64_t(kernel.patches) * kernel.columns * (writes_halves ? 12 : 4);
+        return double(tiles()) *
+               (double(stages()) * double(products + staging / 2 + 200) + double(results));
+    }
+
+    // Tries each box of patches, but none that is twice as long as the output along D or H.
+    static DenseLayout choose(const DenseProblem &p, const DenseKernel &kernel) {
+        // Square patches share the most inputs, and waste rows only where there are few.
+        const auto covered = [&](int64_t rows, int64_t columns) {
+            return double(oriel_round_up(p.axis[ORIEL_H].out, rows)) *
+                   double(oriel_round_up(p.axis[ORIEL_W].out, columns));
+        };
+        DenseLayout layout = {&p, kernel, covered(8, 8) <= 1.2 * covered(1, patch_places),
+                              {}, {},     1},
+                    best = layout;
+        double lowest = INFINITY;
+        for (int64_t d = 1; d <= kernel.patches && d < 2 * p.axis[ORIEL_D].out; d *= 2) {
+            for (int64_t h = 1; d * h <= kernel.patches &&
+                                h / 2 * layout.patch_length(ORIEL_H) < p.axis[ORIEL_H].out;
+                 h *= 2) {
+                layout.patches[ORIEL_D] = d;
+                layout.patches[ORIEL_H] = h;
+                layout.patches[ORIEL_W] = kernel.patches / (d * h);
+                layout.choose_stages();
+                const double cost = layout.cost();
+                if (cost < lowest) {
+                    lowest = cost;
+                    best = layout;
+                }
+            }
+        }
+        return best;
+    }
+};
+
+} // namespace internal
+} // namespace oriel
+
+#endif

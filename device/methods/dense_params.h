@@ -1,0 +1,165 @@
+// Internal. Turns a dense layout into the parameters of its kernels.
+#ifndef ORIEL_DEVICE_METHODS_DENSE_PARAMS_H
+#define ORIEL_DEVICE_METHODS_DENSE_PARAMS_H
+
+#include <oriel/device/methods/dense_layout.h>
+#include <oriel/grid/dense_results.h>
+
+namespace oriel {
+namespace internal {
+
+inline DenseCut lower_cut(const DenseLayout &layout) {
+    DenseCut cut = {};
+    cut.stages.chunks = divider(layout.chunk_stages());
+    cut.steps.chunks = divider(layout.chunks);
+    for (int a = 0; a < ORIEL_AXES; a++) {
+        cut.stages.along[a] = divider(layout.bands(a));
+        cut.steps.along[a] = divider(layout.band[a]);
+    }
+    cut.stage_count = divider(layout.stages());
+    cut.step_count = int(layout.steps());
+    cut.channels = divider(layout.p->group_inputs);
+    cut.folded_taps = int(layout.p->folded_taps);
+    cut.columns = divider(layout.kernel.columns);
+    cut.group_blocks = divider(layout.group_blocks());
+    cut.group_outputs = int(layout.p->group_outputs);
+    return cut;
+}
+
+// The channels of a group, in a tensor with these strides, are whole and aligned slices.
+inline bool has_whole_slices(const DenseLayout &layout, const oriel_strides &strides) {
+    const int depth = layout.kernel.chunk / step_slices;
+    return layout.p->folded_taps == 1 && strides.channel == 1 &&
+           layout.p->group_inputs % depth == 0 &&
+           oriel_strides_divide(&strides, &strides.channel, depth);
+}
+
+template <class T>
+DenseWeights<T> lower_weights(const DenseLayout &layout, const void *weight, const void *packed) {
+    const oriel_strides &strides = layout.p->weight;
+    return {tensor_of<const T>(weight, strides), static_cast<const Slice<T> *>(packed),
+            has_whole_slices(layout, strides) && uintptr_t(weight) % sizeof(Slice<T>) == 0,
+            divider(strides.channel == 1 ? 1 : layout.steps())};
+}
+
+// Counts through a box, along W first.
+inline void locate_in_box(int64_t number, const int64_t (&box)[ORIEL_AXES],
+                          int64_t (&at)[ORIEL_AXES]) {
+    for (int a = ORIEL_AXES - 1; a >= 0; number /= box[a--])
+        at[a] = number % box[a];
+}
+
+inline void locate_patch(const DenseLayout &layout, int patch, int64_t (&at)[ORIEL_AXES]) {
+    locate_in_box(patch, layout.patches, at);
+    for (int a = 0; a < ORIEL_AXES; a++)
+        at[a] *= layout.patch_length(a);
+}
+
+inline void lower_tiling(const DenseLayout &layout, int splits, DenseTiling &tiling) {
+    tiling.column_blocks = divider(layout.column_blocks());
+    tiling.jobs = int(layout.tiles() * splits);
+    tiling.split_stages = int(splits > 1 ? layout.split_stages() : layout.stages());
+    tiling.square_patches = layout.square_patches;
+    for (int a = 0; a < ORIEL_AXES; a++) {
+        tiling.tiles[a] = divider(layout.tiles(a));
+        tiling.lengths[a] = int(layout.length(a));
+    }
+    for (int patch = 0; patch < layout.kernel.patches; patch++) {
+        int64_t at[ORIEL_AXES];
+        locate_patch(layout, patch, at);
+        for (int a = 0; a < ORIEL_AXES; a++)
+            tiling.patch_at[patch][a] = int(at[a]);
+    }
+}
+
+inline Loading choose_loading(const DenseLayout &layout) {
+    const DenseProblem &p = *layout.p;
+    if (p.aligned && has_whole_slices(layout, p.input))
+        return Loading::SLICES;
+    const oriel_axis &row = p.axis[ORIEL_W];
+    const bool pads_with_zeros =
+        p.boundary == ORIEL_BOUNDARY_ZERO || row.pad_before + row.pad_after == 0;
+    return oriel_facts_of(p.dtype).bytes == 2 && oriel_rows_pack(&p, 2) && pads_with_zeros &&
+                   p.folded_taps == 1 && layout.spacing(ORIEL_W) == 1
+               ? Loading::PAIRS
+               : Loading::ELEMENTS;
+}
+
+// `threads` stage a halo together.
+inline void lower_loads(const DenseLayout &layout, int threads, Halo &halo) {
+    const DenseProblem &p = *layout.p;
+    const int width = int(layout.span(ORIEL_W));
+    const bool may_start_odd = p.axis[ORIEL_W].pad_before % 2 != 0 || layout.bands(ORIEL_W) > 1;
+    halo.loading = choose_loading(layout);
+    halo.line_loads = halo.loading == Loading::PAIRS    ? ceil_div(width + may_start_odd, 2)
+                      : halo.loading == Loading::SLICES ? width * step_slices
+                                                        : width;
+    halo.lines = int(layout.chunks * layout.span(ORIEL_H) * layout.span(ORIEL_D));
+    halo.across = divider(oriel_even_part(halo.line_loads, threads));
+    halo.down = threads / halo.across.value();
+    halo.rows = divider(layout.span(ORIEL_H));
+    halo.planes = divider(layout.span(ORIEL_D));
+    halo.width = width;
+    halo.bounce = p.boundary == ORIEL_BOUNDARY_ZERO ? -1 : p.boundary == ORIEL_BOUNDARY_REFLECT;
+    for (int a = 0; a < ORIEL_AXES; a++)
+        halo.spacing[a] = int(layout.spacing(a));
+}
+
+inline void lower_steps(const DenseLayout &layout, Halo &halo) {
+    const DenseProblem &p = *layout.p;
+    const uint64_t bytes = oriel_facts_of(p.dtype).bytes, channels = p.group_inputs;
+    for (int a = 0; a < ORIEL_AXES; a++)
+        halo.steps[a] = p.input.axis[a] * bytes;
+    halo.is_folded = p.folded_taps > 1;
+    halo.channel_step = p.input.channel * bytes;
+    halo.chunk_step = halo.is_folded ? 0 : layout.kernel.chunk * halo.channel_step;
+    for (int i = 0; i < oriel_min(p.depth(), most_folded_depth); i++)
+        halo.folded_steps[i] =
+            i % channels * halo.channel_step + i / channels * halo.steps[ORIEL_W];
+}
+
+inline void lower_halo(const DenseLayout &layout, int threads, Halo &halo) {
+    lower_loads(layout, threads, halo);
+    lower_steps(layout, halo);
+    halo.phases = divider(layout.stride(ORIEL_W));
+    halo.phase_pitch = int(layout.phase_pitch());
+    halo.row_pitch = int(layout.row_pitch());
+    halo.plane_pitch = int(layout.plane_pitch());
+    halo.slice_pitch = int(layout.slice_pitch());
+    halo.eight_rows = layout.square_patches ? layout.offset({0, 1, 0}, {}) : 8;
+
+    int64_t at[ORIEL_AXES];
+    for (int patch = 0; patch < layout.kernel.patches; patch++) {
+        locate_patch(layout, patch, at);
+        halo.patch_offsets[patch] = layout.offset(at, {});
+    }
+    for (int step = 0; step < layout.steps(); step++) {
+        locate_in_box(step / layout.chunks, layout.band, at);
+        halo.step_offsets[step] =
+            layout.offset({}, at) + int(step % layout.chunks) * step_slices * halo.slice_pitch;
+    }
+}
+
+// For results with these strides, whose first `is_aligned` to a slice or not.
+inline void lower_runs(const DenseLayout &layout, const oriel_strides &strides, bool is_aligned,
+                       Runs &runs) {
+    const int pack = layout.kernel.chunk / step_slices;
+    const bool is_last = strides.channel == 1;
+    const int64_t &unit = is_last ? strides.channel : strides.axis[ORIEL_W];
+    runs.are_aligned = is_aligned && unit == 1 && oriel_strides_divide(&strides, &unit, pack) &&
+                       (!is_last || layout.p->groups == 1 || layout.p->group_outputs % pack == 0);
+    runs.along_channels = runs.are_aligned == is_last;
+    runs.step = runs.along_channels ? strides.channel : strides.axis[ORIEL_W];
+    for (int patch = 0; patch < layout.kernel.patches; patch++) {
+        int64_t at[ORIEL_AXES];
+        locate_patch(layout, patch, at);
+        runs.patch_offsets[patch] = 0;
+        for (int a = 0; a < ORIEL_AXES; a++)
+            runs.patch_offsets[patch] += oriel_min(at[a], layout.p->axis[a].out) * strides.axis[a];
+    }
+}
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -1,0 +1,85 @@
+// Internal. A convolution as the dense kernels (grid/dense.h) see it: an equal problem that has
+// more places in a volume, or more depth in a tap, than the one that was asked for.
+#ifndef ORIEL_DEVICE_METHODS_DENSE_PROBLEM_H
+#define ORIEL_DEVICE_METHODS_DENSE_PROBLEM_H
+
+#include <oriel/device/methods/method.h>
+#include <oriel/grid/dense.h>
+
+namespace oriel {
+namespace internal {
+
+struct DenseProblem : oriel_problem {
+    int64_t group_inputs, group_outputs, folded_taps;
+    int sample_axis; // which the samples have taken, or -1
+
+    // `chunk` is the depth of a step.
+    DenseProblem(const oriel_problem &given, int chunk)
+        : oriel_problem(given), group_inputs(in_channels / groups),
+          group_outputs(out_channels / groups), folded_taps(1), sample_axis(-1) {
+        join_whole_volume_to_channels();
+        move_samples_to_an_idle_axis();
+        fold_columns(chunk);
+    }
+
+    int64_t depth() const { return group_inputs * folded_taps; }
+
+    // A tensor of the given problem, as one of this.
+    oriel_strides recast(oriel_strides strides) const {
+        if (sample_axis >= 0) {
+            strides.axis[sample_axis] = strides.sample;
+            strides.sample = 0;
+        }
+        return strides;
+    }
+
+  private:
+    // A window over the whole volume makes a plain matrix product, if inputs and weights are packed
+    // in one order. Patch embeddings are fed like that.
+    void join_whole_volume_to_channels() {
+        const int64_t volume = oriel_in_volume(this);
+        const bool is_last = input.channel == 1;
+        int64_t stride = is_last ? group_inputs : 1;
+        for (int a = ORIEL_AXES - 1; a >= 0; stride *= axis[a--].in)
+            if (!oriel_is_whole(&axis[a]) ||
+                (axis[a].in > 1 && (input.axis[a] != stride || weight.axis[a] != stride)))
+                return;
+        if (groups > 1 || input.channel != weight.channel ||
+            (!is_last && group_inputs > 1 && input.channel != volume))
+            return;
+        in_channels = group_inputs *= volume;
+        input = {input.sample, 1, {}};
+        weight = {weight.sample, 1, {}};
+        for (oriel_axis &each : axis)
+            each = {1, 1, 1, 1, 1, 0, 0};
+    }
+
+    // Then a tile can cover several small images.
+    void move_samples_to_an_idle_axis() {
+        for (int a = 0; a < ORIEL_AXES && axis[a].in == 1 && oriel_is_pointwise(&axis[a]); a++)
+            sample_axis = a;
+        if (sample_axis < 0)
+            return;
+        axis[sample_axis].in = axis[sample_axis].out = samples;
+        samples = 1;
+        input = recast(input);
+        output = recast(output);
+    }
+
+    void fold_columns(int chunk) {
+        oriel_axis &row = axis[ORIEL_W];
+        const bool stays_inside = row.pad_before == 0 && row.pad_after == 0;
+        if (row.dilation > 1 || (boundary != ORIEL_BOUNDARY_ZERO && !stays_inside) ||
+            row.window > most_folded_depth / group_inputs ||
+            oriel_ceil_div(row.window * group_inputs, chunk) >=
+                row.window * oriel_ceil_div(group_inputs, chunk))
+            return;
+        folded_taps = row.window;
+        row.window = 1;
+    }
+};
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -1,0 +1,164 @@
+// Internal. Dense convolution (dense.h) on Hopper. A block stays on its multiprocessor and takes
+// job after job. Half of its threads only stage, into a ring of slots. The other half are the two
+// crews, whose products read both operands straight from a slot. The matrix unit bounds wide tiles,
+// and shared memory those under 64 columns.
+#ifndef ORIEL_GRID_GRIDWISE_CONV_MATRIX_SM90_H
+#define ORIEL_GRID_GRIDWISE_CONV_MATRIX_SM90_H
+
+#include <oriel/grid/dense_results.h>
+#include <oriel/grid/platform/nvidia_sm90.h>
+
+namespace oriel {
+namespace internal {
+
+// Shared memory holds the barriers, the trays and then the slots.
+struct Ring {
+    static constexpr int lanes = 32, threads = crews * crew_threads; // on each side of it
+    static constexpr int most_slots = 8, trays = 2 * 8 * most_slots;
+    static constexpr int first_slot = trays + threads / lanes * tray_bytes(lanes);
+
+    int slots, slot_bytes;
+    int teams; // of the staging threads, which take the stages in turn
+    Divider team_threads;
+};
+
+// Where one side is in the ring.
+struct Turn {
+    int slot;
+    uint32_t lap; // its parity
+
+    ORIEL_DEVICE uint32_t filled() const { return shared_address(shared_at<char>(16 * slot)); }
+    ORIEL_DEVICE uint32_t emptied() const { return filled() + 8; }
+
+    template <class T>
+    ORIEL_DEVICE Slice<T> *contents(const Ring &ring) const {
+        return shared_at<Slice<T>>(Ring::first_slot + slot * ring.slot_bytes);
+    }
+    ORIEL_DEVICE void advance(const Ring &ring) {
+        lap ^= slot == ring.slots - 1;
+        slot = slot == ring.slots - 1 ? 0 : slot + 1;
+    }
+};
+
+ORIEL_DEVICE void arrive_as_wave(uint32_t barrier) {
+    sync_wave();
+    if (lane_in_wave() == 0)
+        arrive_at(barrier);
+}
+
+template <class T, class Epilogue>
+struct RingParams : DenseParams<T, Epilogue> {
+    Ring ring;
+};
+
+template <class T, class Epilogue>
+ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p) {
+    int team = thread_in_block() - Ring::threads;
+    const int thread = p.ring.team_threads.take_digit(team);
+    int others = int(wave_uniform(team)); // the stages before this team's next
+    Turn turn = {};
+    ORIEL_NO_UNROLL
+    for (int number = block_in_grid(); number < p.tiling.jobs; number += int(gridDim.x)) {
+        const Job job = p.tiling.job(p.cut, p.partials.splits, number);
+        ORIEL_NO_UNROLL
+        for (int stage = job.stages.begin; stage < job.stages.end; stage++, turn.advance(p.ring)) {
+            if (others-- > 0)
+                continue;
+            others = p.ring.teams - 1;
+            Slice<T> *weights = turn.contents<T>(p.ring), *inputs = weights + p.cut.stage_slices();
+            wait_at(turn.emptied(), turn.lap ^ 1);
+            if (thread == p.ring.team_threads.value() - 1)
+                copy_bulk(shared_address(weights), p.weights.packed_stage(p.cut, job, stage),
+                          p.cut.stage_slices() * int(sizeof(Slice<T>)), turn.filled());
+            stage_halo<2>(p.op, p.cut, p.halo, job, stage, thread, inputs);
+            commit_copies();
+            wait_copies<0>();
+            publish_shared_writes();
+            arrive_as_wave(turn.filled());
+        }
+    }
+}
+
+// A slot is given back once the next one's first step is under way, so the unit never runs dry.
+template <class Tile, class T, class Epilogue>
+ORIEL_DEVICE void multiply_job(const RingParams<T, Epilogue> &p, const Job &job, int crew,
+                               Turn &turn, CrewSums<Tile> &sums) {
+    Turn previous = turn;
+    ORIEL_NO_UNROLL
+    for (int stage = job.stages.begin; stage < job.stages.end; stage++, turn.advance(p.ring)) {
+        const uint32_t first = shared_address(turn.contents<T>(p.ring)) / sizeof(Slice<T>);
+        const Descriptor right = Descriptor::of(first, 8, Tile::columns);
+        const Descriptor left =
+            Descriptor::of(first + p.cut.stage_slices(), p.halo.eight_rows, p.halo.slice_pitch);
+        const auto start_step = [&](int step, bool adds) {
+            begin_products();
+            ORIEL_UNROLL
+            for (int i = 0; i < Tile::patches; i++)
+                start_product<T>(sums[i],
+                                 left.moved(p.halo.step_offsets[step] +
+                                            p.halo.patch_offsets[crew * Tile::patches + i]),
+                                 right.moved(step * step_slices * Tile::columns), adds);
+            commit_products();
+        };
+
+        wait_at(turn.filled(), turn.lap);
+        start_step(0, stage != job.stages.begin);
+        wait_products<1>();
+        if (stage != job.stages.begin)
+            arrive_as_wave(previous.emptied());
+        previous = turn;
+        ORIEL_NO_UNROLL
+        for (int step = 1; step < p.cut.step_count; step++)
+            start_step(step, true);
+    }
+    wait_products<0>();
+    arrive_as_wave(previous.emptied());
+}
+
+template <class Tile, class T, class Epilogue>
+ORIEL_DEVICE void empty_ring(const RingParams<T, Epilogue> &p, int crew) {
+    constexpr int patch_sums = Tile::columns / tile_columns * tile_sums;
+    Turn turn = {};
+    CrewSums<Tile> sums = {};
+    ORIEL_NO_UNROLL
+    for (int number = block_in_grid(); number < p.tiling.jobs; number += int(gridDim.x)) {
+        const Job job = p.tiling.job(p.cut, p.partials.splits, number);
+        multiply_job<Tile>(p, job, crew, turn, sums);
+        ORIEL_UNROLL
+        for (int i = 0; i < Tile::patches * patch_sums; i++)
+            claim_sum(sums[i / patch_sums][i % patch_sums / tile_sums][i % tile_sums]);
+        store_results<Tile>(p, job, sums, crew, Ring::trays);
+    }
+}
+
+template <class Tile, class T, class Epilogue>
+__global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * Ring::threads)
+    conv_matrix_sm90(const RingParams<T, Epilogue> p) {
+#ifdef ORIEL_HAS_SM90A
+    if (thread_in_block() < p.ring.slots) {
+        const Turn turn = {thread_in_block(), 0};
+        create_barrier(turn.filled(), p.ring.team_threads.value() / Ring::lanes);
+        create_barrier(turn.emptied(), Ring::threads / Ring::lanes);
+        publish_shared_writes();
+    }
+    sync_block();
+
+    // Every thread starts with 128 registers, and the two sides share twice that.
+    constexpr int crew_registers = Tile::patches * Tile::columns > 256 ? 184 : 176;
+    const int crew = int(wave_uniform(thread_in_block() / crew_threads));
+    if (crew >= crews) {
+        lower_registers_to<256 - crew_registers>();
+        fill_ring(p);
+    } else {
+        raise_registers_to<crew_registers>();
+        empty_ring<Tile>(p, crew);
+    }
+#else
+    (void)p;
+#endif
+}
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -193,10 +193,14 @@ struct HaloStaging {
         }
     };
 
-    // At most BATCH lines are in registers at a time.
-    template <class Kind, int BATCH>
+    // At most BATCH lines are in registers at a time. The copies may be asynchronous.
+    template <Loading LOADING, int BATCH>
     ORIEL_DEVICE void stage(int thread) const {
+        typedef typename Choose<LOADING == Loading::PAIRS && sizeof(T) == 2, Pairs, Elements>::Type
+            Transposed;
+        typedef typename Choose<LOADING == Loading::SLICES, Slices, Transposed>::Type Kind;
         constexpr int batch = least(BATCH, int(Kind::batch));
+        compute_now(thread);
         const int first_load = halo.across.take_digit(thread);
         if (thread >= halo.down)
             return;
@@ -213,6 +217,7 @@ struct HaloStaging {
                         break;
                     const Line own = line(number + b * halo.down);
                     places[b] = own.to;
+                    compute_now(places[b]);
                     kind.fetch(halo, own, loaded[b]);
                 }
                 ORIEL_UNROLL
@@ -224,32 +229,24 @@ struct HaloStaging {
     }
 };
 
-// Stages one halo, perhaps by asynchronous copies.
-template <int BATCH, class T, class Epilogue>
-ORIEL_DEVICE void stage_halo(const Convolution<T, Epilogue> &op, const DenseCut &cut,
-                             const Halo &halo, const Job &job, int stage, int thread,
-                             Slice<T> *buffer) {
-    typedef HaloStaging<T, Epilogue> Staging;
+template <class T, class Epilogue>
+ORIEL_DEVICE HaloStaging<T, Epilogue> halo_of(const Convolution<T, Epilogue> &op,
+                                              const DenseCut &cut, const Halo &halo, const Job &job,
+                                              int stage, Slice<T> *buffer) {
     const Tap start = cut.start_of(stage);
     const auto first = [&](int a) {
         return op.axis[a].start(job.at[a]) + start.at[a] * op.axis[a].dilation;
     };
     const T *volume = op.input.volume(job.sample, job.columns.group * cut.channels.value());
-    const Staging staging = {op,
-                             cut,
-                             halo,
-                             reinterpret_cast<uintptr_t>(volume),
-                             start.chunk,
-                             first(ORIEL_D),
-                             first(ORIEL_H),
-                             first(ORIEL_W),
-                             buffer};
-    if (halo.loading == Loading::SLICES)
-        staging.template stage<typename Staging::Slices, BATCH>(thread);
-    else if (sizeof(T) == 2 && halo.loading == Loading::PAIRS)
-        staging.template stage<typename Staging::Pairs, BATCH>(thread);
-    else
-        staging.template stage<typename Staging::Elements, BATCH>(thread);
+    return {op,
+            cut,
+            halo,
+            reinterpret_cast<uintptr_t>(volume),
+            start.chunk,
+            first(ORIEL_D),
+            first(ORIEL_H),
+            first(ORIEL_W),
+            buffer};
 }
 
 } // namespace internal

@@ -43,11 +43,22 @@ ORIEL_DEVICE void apply(const Epilogue &epilogue, Real *values) {
         values[i] = epilogue(values[i]);
 }
 
-// Branches once for all the values, so that no activation costs nothing.
+// Whether an epilogue is short enough to repeat for every register that a thread has.
+template <class Epilogue>
+ORIEL_DEVICE bool is_piecewise_linear(const Epilogue &) {
+    return false;
+}
+template <class Real>
+ORIEL_DEVICE bool is_piecewise_linear(const Activation<Real> &activation) {
+    return activation.kind <= ORIEL_ACTIVATION_LEAKY_RELU;
+}
+
+template <int COUNT, class Epilogue, class Real>
+ORIEL_DEVICE void apply_piecewise_linear(const Epilogue &epilogue, Real *values) {
+    apply<COUNT>(epilogue, values);
+}
 template <int COUNT, class Real>
-ORIEL_DEVICE void apply(const Activation<Real> &activation, Real *values) {
-    if (activation.kind == ORIEL_ACTIVATION_NONE)
-        return;
+ORIEL_DEVICE void apply_piecewise_linear(const Activation<Real> &activation, Real *values) {
     if (activation.kind == ORIEL_ACTIVATION_RELU) {
         ORIEL_UNROLL
         for (int i = 0; i < COUNT; i++)
@@ -56,6 +67,16 @@ ORIEL_DEVICE void apply(const Activation<Real> &activation, Real *values) {
         ORIEL_UNROLL
         for (int i = 0; i < COUNT; i++)
             values[i] *= values[i] < 0 ? activation.leaky_slope : 1;
+    }
+}
+
+// Branches once for all the values, so that no activation costs nothing.
+template <int COUNT, class Real>
+ORIEL_DEVICE void apply(const Activation<Real> &activation, Real *values) {
+    if (activation.kind == ORIEL_ACTIVATION_NONE)
+        return;
+    if (is_piecewise_linear(activation)) {
+        apply_piecewise_linear<COUNT>(activation, values);
     } else if (activation.kind == ORIEL_ACTIVATION_SILU) {
         ORIEL_UNROLL
         for (int i = 0; i < COUNT; i++)

@@ -18,7 +18,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     const Job job = p.tiling.job(p.cut, p.partials.splits, p.tiling.first_job + block_in_grid());
     const int thread = thread_in_block(), crew = int(wave_uniform(thread / crew_threads));
     Slice<T> *weights = shared_memory<Slice<T>>(), *inputs = weights + p.cut.stage_slices();
-    const Operand<T> left = {inputs + first_row_of_wave() / 8 * p.halo.eight_rows,
+    const Operand<T> left = {inputs + first_row_of_wave(thread) / 8 * p.halo.eight_rows,
                              p.halo.eight_rows, p.halo.slice_pitch};
     const Operand<T> right = {weights, 8, Tile::columns};
 
@@ -31,7 +31,13 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     ORIEL_NO_UNROLL
     for (int stage = job.stages.begin; stage < job.stages.end; stage++) {
         p.weights.template stage<matrix_threads>(p.cut, job, stage, thread, weights);
-        stage_halo<sizeof(T) == 2 ? 1 : 2>(p.op, p.cut, p.halo, job, stage, thread, inputs);
+        const auto halo = halo_of(p.op, p.cut, p.halo, job, stage, inputs);
+        if (p.halo.loading == Loading::SLICES)
+            halo.template stage<Loading::SLICES, 1>(thread);
+        else if (sizeof(T) == 2 && p.halo.loading == Loading::PAIRS)
+            halo.template stage<Loading::PAIRS, 1>(thread);
+        else
+            halo.template stage<Loading::ELEMENTS, 1>(thread);
         commit_copies();
         wait_copies<0>();
         sync_block();

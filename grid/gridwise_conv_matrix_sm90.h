@@ -5,8 +5,7 @@
 #ifndef ORIEL_GRID_GRIDWISE_CONV_MATRIX_SM90_H
 #define ORIEL_GRID_GRIDWISE_CONV_MATRIX_SM90_H
 
-#include <oriel/grid/dense_results.h>
-#include <oriel/grid/platform/nvidia_sm90.h>
+#include <oriel/grid/dense_results_sm90.h>
 
 namespace oriel {
 namespace internal {
@@ -18,7 +17,7 @@ struct Ring {
     static constexpr int first_slot = trays + threads / lanes * tray_bytes(lanes);
 
     int slots, slot_bytes;
-    int teams; // of the staging threads, which take the stages in turn
+    int teams; // of the staging threads, which take the stages in turn; a power of two
     Divider team_threads;
 };
 
@@ -51,26 +50,24 @@ struct RingParams : DenseParams<T, Epilogue> {
     Ring ring;
 };
 
-template <class T, class Epilogue>
-ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p) {
-    int team = thread_in_block() - Ring::threads;
-    const int thread = p.ring.team_threads.take_digit(team);
-    int others = int(wave_uniform(team)); // the stages before this team's next
+template <Loading LOADING, int BATCH, class T, class Epilogue>
+ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
+    const int thread = thread_in_block() & (p.ring.team_threads.value() - 1);
+    unsigned turns = 0;
     Turn turn = {};
     ORIEL_NO_UNROLL
     for (int number = block_in_grid(); number < p.tiling.jobs; number += int(gridDim.x)) {
         const Job job = p.tiling.job(p.cut, p.partials.splits, number);
         ORIEL_NO_UNROLL
         for (int stage = job.stages.begin; stage < job.stages.end; stage++, turn.advance(p.ring)) {
-            if (others-- > 0)
+            if (int(turns++ & (p.ring.teams - 1)) != team)
                 continue;
-            others = p.ring.teams - 1;
             Slice<T> *weights = turn.contents<T>(p.ring), *inputs = weights + p.cut.stage_slices();
             wait_at(turn.emptied(), turn.lap ^ 1);
             if (thread == p.ring.team_threads.value() - 1)
                 copy_bulk(shared_address(weights), p.weights.packed_stage(p.cut, job, stage),
                           p.cut.stage_slices() * int(sizeof(Slice<T>)), turn.filled());
-            stage_halo<2>(p.op, p.cut, p.halo, job, stage, thread, inputs);
+            halo_of(p.op, p.cut, p.halo, job, stage, inputs).template stage<LOADING, BATCH>(thread);
             commit_copies();
             wait_copies<0>();
             publish_shared_writes();
@@ -127,7 +124,7 @@ ORIEL_DEVICE void empty_ring(const RingParams<T, Epilogue> &p, int crew) {
         ORIEL_UNROLL
         for (int i = 0; i < Tile::patches * patch_sums; i++)
             claim_sum(sums[i / patch_sums][i % patch_sums / tile_sums][i % tile_sums]);
-        store_results<Tile>(p, job, sums, crew, Ring::trays);
+        store_results_sm90<Tile>(p, job, sums, crew, Ring::trays);
     }
 }
 
@@ -144,11 +141,19 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * Ring::threads)
     sync_block();
 
     // Every thread starts with 128 registers, and the two sides share twice that.
-    constexpr int crew_registers = Tile::patches * Tile::columns > 256 ? 184 : 176;
-    const int crew = int(wave_uniform(thread_in_block() / crew_threads));
+    constexpr int crew_registers = most(Tile::patches * Tile::columns / 2 + 40, 144);
+    constexpr int batch = 256 - crew_registers >= 88 ? 2 : 1;
+    const int first_thread = int(wave_uniform(thread_in_block() / Ring::lanes)) * Ring::lanes;
+    const int crew = first_thread / crew_threads;
     if (crew >= crews) {
         lower_registers_to<256 - crew_registers>();
-        fill_ring(p);
+        const int team = p.ring.team_threads.quotient(first_thread - Ring::threads);
+        if (p.halo.loading == Loading::SLICES)
+            fill_ring<Loading::SLICES, batch>(p, team);
+        else if (p.halo.loading == Loading::PAIRS)
+            fill_ring<Loading::PAIRS, batch>(p, team);
+        else
+            fill_ring<Loading::ELEMENTS, batch>(p, team);
     } else {
         raise_registers_to<crew_registers>();
         empty_ring<Tile>(p, crew);

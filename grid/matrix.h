@@ -64,11 +64,11 @@ struct Form<ORIEL_MATRIX_NONE, T> {
     typedef Share<4> Right;
 
     ORIEL_DEVICE static Cell cell(int lane, int i) {
-        return {lane / 4 + i / 4 * tile_rows() / 2, lane % 4 + i % 4 * 4};
+        return {lane / 4 * 2 + i / 4, lane % 4 + i % 4 * 4};
     }
     ORIEL_DEVICE static Left left(const Operand<T> &from, int lane) {
-        return {{load<depth>(Shared(), from.at(cell(lane, 0).row, 0)),
-                 load<depth>(Shared(), from.at(cell(lane, 4).row, 0))}};
+        const T *first = from.at(cell(lane, 0).row, 0);
+        return {{load<depth>(Shared(), first), load<depth>(Shared(), first + depth)}};
     }
     ORIEL_DEVICE static Right right(const Operand<T> &from, int lane) {
         Right share;

@@ -121,13 +121,16 @@ struct DenseMethod {
         call.problem = &p;
         lower(call, params.op);
         params.partials = partials;
-        if (splits > 1)
+        if (splits > 1) {
             params.op.output.strides = p.recast(partials.first.strides);
+            params.op.bias = nullptr;
+        }
         params.cut = lower_cut(layout);
         params.weights = lower_weights<T>(layout, given->buffers->weight, packed);
         lower_tiling(layout, splits, params.tiling);
         lower_runs(layout, params.op.output.strides,
                    splits > 1 ? partials.outputs % 4 == 0 : p.aligned, params.runs);
+        params.runs.are_whole &= splits == 1;
         const int error = Kernel::launch(call, layout, params);
 
         Operands op = {};

@@ -149,6 +149,8 @@ inline void lower_runs(const DenseLayout &layout, const oriel_strides &strides, 
     runs.are_aligned = is_aligned && unit == 1 && oriel_strides_divide(&strides, &unit, pack) &&
                        (!is_last || layout.p->groups == 1 || layout.p->group_outputs % pack == 0);
     runs.along_channels = runs.are_aligned == is_last;
+    runs.are_whole = runs.are_aligned &&
+                     (is_last ? layout.p->group_outputs : layout.p->axis[ORIEL_W].out) % pack == 0;
     runs.step = runs.along_channels ? strides.channel : strides.axis[ORIEL_W];
     for (int patch = 0; patch < layout.kernel.patches; patch++) {
         int64_t at[ORIEL_AXES];

@@ -85,6 +85,10 @@ ORIEL_DEVICE void compute_now(float &value) {
     asm volatile("" : "+v"(value));
 }
 
+ORIEL_DEVICE void compute_now(int &value) {
+    asm volatile("" : "+v"(value));
+}
+
 // `!condition`, hidden from the compiler. See ORIEL_ELSE.
 ORIEL_DEVICE bool otherwise(bool condition) {
     int hidden = condition;

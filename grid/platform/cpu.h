@@ -69,6 +69,7 @@ ORIEL_DEVICE const Params &read_when_needed(const Params &params) {
 }
 
 ORIEL_DEVICE void compute_now(float &) {}
+ORIEL_DEVICE void compute_now(int &) {}
 
 ORIEL_DEVICE void prefetch_global(const void *) {}
 

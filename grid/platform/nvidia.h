@@ -123,6 +123,10 @@ ORIEL_DEVICE const Params &read_when_needed(const Params &params) {
 
 ORIEL_DEVICE void compute_now(float &) {}
 
+ORIEL_DEVICE void compute_now(int &value) {
+    asm volatile("" : "+r"(value));
+}
+
 ORIEL_DEVICE void prefetch_global(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }

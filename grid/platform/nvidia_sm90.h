@@ -69,6 +69,31 @@ ORIEL_DEVICE void publish_shared_writes() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
+// ---- Stores -------------------------------------------------------------------------------------
+
+// The reverse of `load_matrices`. If TRANSPOSED, the rows in memory are the matrices' columns.
+template <bool TRANSPOSED>
+ORIEL_DEVICE void store_matrices(void *row, const uint32_t (&words)[4]) {
+#define ORIEL_STORE_MATRICES(option)                                                               \
+    asm volatile("stmatrix.sync.aligned.m8n8.x4" option                                            \
+                 ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),                 \
+                 "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])                        \
+                 : "memory")
+    if (TRANSPOSED)
+        ORIEL_STORE_MATRICES(".trans");
+    else
+        ORIEL_STORE_MATRICES("");
+#undef ORIEL_STORE_MATRICES
+}
+
+// With no branch, so that the loads before it need not wait their turn.
+ORIEL_DEVICE void store_global_if(bool wanted, void *to, const uint32_t (&words)[4]) {
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5}; }" ::"r"(
+            uint32_t(wanted)),
+        "l"(to), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]));
+}
+
 // ---- Products by a crew, which run in the background --------------------------------------------
 
 // An operand as matrix.h lays it out, which to the hardware is K-major with no swizzle. All three

@@ -77,6 +77,9 @@ ORIEL_DEVICE const Params &read_when_needed(const Params &params);
 // runs out of registers for its operands.
 ORIEL_DEVICE void compute_now(float &value);
 
+// Likewise on every GPU. Nor can what depends on `value` be moved out of a loop, into registers.
+ORIEL_DEVICE void compute_now(int &value);
+
 // Stops the compiler from merging the branch it is in with others, into selects or into an indexed
 // read that would move an array out of the registers. It costs no instruction.
 template <int NUMBER>

@@ -145,6 +145,34 @@ START_TEST(pointers_need_only_their_elements_alignment) {
     check_every_shift(16, 16, 16);
 }
 
+/* Every stage of a tile is padded to whole slices of channels and whole patches of outputs. */
+START_TEST(special_value_stays_local_in_a_dense_layer) {
+    for (int dtype = ORIEL_F32; dtype <= ORIEL_BF16; dtype++) {
+        for (int64_t channels = 3; channels <= 19; channels += 8) {
+            const test_problem problem = {
+                .conv = {
+                    .input = {.dtype = (oriel_dtype)dtype, .lengths = {1, 2 * channels, 1, 6, 12}},
+                    .weight.lengths = {10, channels, 1, 3, 3},
+                    .groups = 2}};
+            test_trial trial = trial_random(&problem, test_seed());
+            host_tensor_set(&trial.input, (channels * 6 * 12) + 5, NAN); /* The second group's. */
+            trial_compute(&trial);
+            check_every_instance(&trial, (run_options){0});
+            trial_destroy(&trial);
+        }
+    }
+}
+
+START_TEST(packed_weights_serve_runs_with_any_alignment_and_no_workspace) {
+    const test_problem problem = {
+        .conv = {.input = {.dtype = ORIEL_BF16, .lengths = {1, 64, 1, 6, 8}},
+                 .weight.lengths = {24, 64, 1, 3, 3}}};
+    for (int variant = 0; variant < 4; variant++)
+        check_on_random_values(&problem, (run_options){.packs_weight = true,
+                                                       .no_workspace = variant / 2,
+                                                       .shifts[BUFFER_INPUT] = variant % 2});
+}
+
 int main(void) {
     return RUN_TESTS("conv rules", kernel_as_large_as_the_volume_gives_one_output,
                      kernel_need_not_be_a_cube, kernel_is_not_flipped,
@@ -152,5 +180,7 @@ int main(void) {
                      padding_is_zero_by_default, replicate_repeats_the_edge,
                      reflect_mirrors_as_often_as_needed_without_repeating_the_edge,
                      activation_follows_bias_and_keeps_nan, f32_keeps_bits_that_tf32_would_drop,
-                     any_axis_may_exceed_a_grid_axis, pointers_need_only_their_elements_alignment);
+                     any_axis_may_exceed_a_grid_axis, pointers_need_only_their_elements_alignment,
+                     special_value_stays_local_in_a_dense_layer,
+                     packed_weights_serve_runs_with_any_alignment_and_no_workspace);
 }

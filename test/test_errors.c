@@ -184,6 +184,8 @@ static const test_problem WITH_INDICES = {
 static const test_problem WITH_BIAS = {
     .conv = {.input.lengths = {1, 1, 4, 4, 4}, .weight.lengths = {2, 1, 3, 3, 3}},
     .has_bias = true};
+static const test_problem WITH_PACKING = {
+    .conv = {.input.lengths = {1, 2, 4, 4, 4}, .weight.lengths = {2, 2, 3, 3, 3}}};
 static const test_problem WITH_WORKSPACE = {
     .pool = {.input.lengths = {1, 1, 64, 64, 64}, .window = {64, 64, 64}}};
 
@@ -245,6 +247,24 @@ START_TEST(workspace_that_is_given_must_be_large_enough_and_aligned) {
                INVALID("workspace", "16 bytes"));
 }
 
+START_TEST(packed_weights_must_be_aligned_and_apart) {
+    REFUSE_RUN(WITH_PACKING, buffers->packed_weight = past(buffers->weight, 8),
+               INVALID("packed_weight", "16 bytes"));
+    REFUSE_RUN(WITH_PACKING, buffers->packed_weight = buffers->workspace,
+               INVALID("workspace", "overlaps", "packed_weight"));
+
+    oriel_plan *plan = problem_plan(&WITH_PACKING, NULL);
+    void *memory = NULL;
+    expect_ok(oriel_malloc(&memory, 64));
+    expect_refused(oriel_pack_weight(NULL, memory, memory, NULL), INVALID("plan is NULL"));
+    expect_refused(oriel_pack_weight(plan, NULL, memory, NULL), INVALID("weight is NULL"));
+    expect_refused(oriel_pack_weight(plan, memory, NULL, NULL), INVALID("packed_weight is NULL"));
+    expect_refused(oriel_pack_weight(plan, memory, past(memory, 4), NULL), INVALID("16 bytes"));
+    expect_refused(oriel_pack_weight(plan, memory, past(memory, 16), NULL), INVALID("overlaps"));
+    expect_ok(oriel_free(memory));
+    oriel_plan_destroy(plan);
+}
+
 START_TEST(buffers_from_a_later_release_are_unsupported) {
     REFUSE_RUN(WITH_BIAS, buffers->reserved[2] = 5, UNSUPPORTED("buffers.reserved[2] is 5"));
 }
@@ -263,5 +283,5 @@ int main(void) {
         null_arguments_are_invalid, needed_pointers_may_not_be_null,
         pointers_must_be_aligned_to_their_element, results_may_not_overlap_other_buffers,
         workspace_that_is_given_must_be_large_enough_and_aligned,
-        buffers_from_a_later_release_are_unsupported);
+        packed_weights_must_be_aligned_and_apart, buffers_from_a_later_release_are_unsupported);
 }

@@ -36,7 +36,8 @@ START_TEST(convolution_reaches_past_two_to_the_31_bytes) {
 /* ---- Each kind of kernel --------------------------------------------------------------------- */
 
 /* A problem in f16 for the first instance whose name has `method` and `variant`. The input's length
- * of 0 grows until the tensor is large enough. */
+ * of 0 grows until the tensor is large enough. The first conv_matrix is Hopper's, where there is
+ * one. */
 typedef struct growing_case {
     const char *method, *variant;
     int64_t lengths[REF_RANK];
@@ -59,7 +60,10 @@ static const growing_case MANY_SMALL_VOLUMES[] = {
     {"conv_march", STAGED, {0, 4, 8, 14, 14}, 3, 1, 1},
     {"conv_march", LAST, {0, 32, 4, 16, 16}, 3, 1, 1},
     {"conv_tile", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
-    {"conv_dot", PLAIN, {0, 4, 16, 16, 16}, 16, 1, 0}};
+    {"conv_dot", PLAIN, {0, 4, 16, 16, 16}, 16, 1, 0},
+    {"conv_box", PLAIN, {0, 4, 16, 16, 16}, 4, 1, 1},
+    {"conv_matrix", PLAIN, {0, 16, 4, 16, 32}, 3, 1, 1},
+    {"conv_matrix_f16", PLAIN, {0, 16, 4, 16, 32}, 3, 1, 1}};
 
 /* Bricks and staged kernels hold whole volumes in shared memory, so they have no such case. */
 static const growing_case ONE_HUGE_VOLUME[] = {
@@ -72,7 +76,10 @@ static const growing_case ONE_HUGE_VOLUME[] = {
     {"conv_march", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
     {"conv_march", LAST, {1, 8, 0, 500, 512}, 3, 1, 1},
     {"conv_tile", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
-    {"conv_dot", PLAIN, {1, 1, 0, 16, 16}, 16, 16, 0}};
+    {"conv_dot", PLAIN, {1, 1, 0, 16, 16}, 16, 16, 0},
+    {"conv_box", PLAIN, {1, 1, 0, 1000, 1024}, 4, 1, 1},
+    {"conv_matrix", PLAIN, {1, 16, 0, 250, 512}, 3, 1, 1},
+    {"conv_matrix_f16", PLAIN, {1, 16, 0, 250, 512}, 3, 1, 1}};
 
 /* The input has a sixteenth more than `elements`, so that a few stretches lie past that. */
 static oriel_tensor grown_input(const growing_case *test, int64_t elements) {
@@ -93,8 +100,9 @@ static test_problem grown(const growing_case *test, int64_t elements) {
     axis_arrays axes = POOL_AXES(&problem.pool);
     if (strstr(test->method, "conv")) {
         axes = CONV_AXES(&problem.conv);
-        problem.conv.groups = problem.conv.weight.lengths[0] = input.lengths[1];
-        problem.conv.weight.lengths[1] = 1;
+        problem.conv.groups = strstr(test->method, "matrix") ? 1 : input.lengths[1];
+        problem.conv.weight.lengths[0] = input.lengths[1];
+        problem.conv.weight.lengths[1] = input.lengths[1] / problem.conv.groups;
     }
     if (test->variant == INDICES)
         problem.pool.indices.dtype = ORIEL_I64;

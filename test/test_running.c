@@ -17,7 +17,7 @@ enum { REPEATS = 10 }; /* The emulator has no timing to vary. */
 enum { REPEATS = 100 };
 #endif
 
-/* Two small windows, then two that are large enough to be split between blocks. */
+/* Two small windows, then three problems that are split between blocks. */
 enum { FIRST_SPLIT = 2 };
 static const test_problem PROBLEMS[] = {
     {.conv = {.input.lengths = {1, 2, 6, 12, 32}, .weight.lengths = {2, 1, 3, 3, 3}, .groups = 2},
@@ -27,7 +27,10 @@ static const test_problem PROBLEMS[] = {
               .window = {3, 3, 3},
               .stride = {1, 1, 1}}},
     {.conv = {.input.lengths = {1, 1, 32, 32, 32}, .weight.lengths = {1, 1, 31, 31, 30}}},
-    {.pool = {.op = ORIEL_POOL_AVG, .input.lengths = {1, 2, 40, 40, 40}, .window = {40, 40, 40}}}};
+    {.pool = {.op = ORIEL_POOL_AVG, .input.lengths = {1, 2, 40, 40, 40}, .window = {40, 40, 40}}},
+    {.conv = {.input = {.dtype = ORIEL_F16, .lengths = {1, 64, 1, 4, 8}},
+              .weight.lengths = {16, 64, 1, 3, 3}},
+     .has_bias = true}};
 
 START_TEST(empty_batch_succeeds_with_no_buffers) {
     for (size_t i = 0; i < COUNT_OF(PROBLEMS); i++) {

@@ -138,14 +138,15 @@ def draw_pooling(random: Random) -> Problem:
 def draw_convolution(random: Random) -> Problem:
     problem = draw_geometry(random, "conv")
     channels = problem.shape[1]
-    groups = channels if random.random() < 0.85 else math.gcd(channels, random.choice((1, 2)))
+    groups = channels if random.random() < 0.7 else math.gcd(channels, random.choice((1, 2)))
+    group_outputs = (1, 1, 1, 1, 2, 3, 8) if groups == channels else (1, 8, 24, 45)
     pads = map(max, problem.pad_before, problem.pad_after)
     mirrors_once = all(pad < length for pad, length in zip(pads, problem.shape[2:], strict=True))
     boundaries = ("zero", "zero", "zero", "replicate", "reflect" if mirrors_once else "zero")
     return replace(
         problem,
         groups=groups,
-        out_channels=groups * random.choice((1, 1, 1, 1, 2, 3) if groups == channels else (1, 8)),
+        out_channels=groups * random.choice(group_outputs),
         boundary=random.choice(boundaries),
         activation=random.choice(ACTIVATIONS) if random.random() < 0.4 else "none",
     )

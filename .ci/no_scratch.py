@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Filters a GPU build's output, and fails if any kernel spills to memory or has a stack.
+"""Filters a GPU build's output, and fails if any kernel spills to memory or has a stack, or if
+ptxas makes asynchronous matrix products wait for one another.
 
 The compilers must report on each kernel: nvcc with -Xptxas=-v, and clang with
 -Rpass-analysis=kernel-resource-usage. Everything but those reports is passed through.
@@ -11,6 +12,7 @@ import sys
 FUNCTION = re.compile(r"(?:Function properties for|Function Name:) (\S+)")
 SCRATCH = re.compile(r"(\d+) bytes stack frame|ScratchSize \[bytes/lane\]: (\d+)")
 UNBOUNDED_STACK = "Dynamic Stack: True"
+SERIALISED = "instructions are serialized"
 REPORT = re.compile(r"^ptxas info|bytes stack frame|kernel-resource-usage|^In file included from")
 
 
@@ -27,6 +29,8 @@ def main() -> int:
                 faults.append(f"{function} uses {size} bytes of scratch")
         elif UNBOUNDED_STACK in line:
             faults.append(f"{function} has a stack of unknown size")
+        elif SERIALISED in line:
+            faults.append(line.strip())
 
         if not REPORT.search(line):
             print(line, end="", flush=True)

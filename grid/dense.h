@@ -22,9 +22,10 @@ constexpr int patch_places = 64, crew_threads = 128, crews = 2;
 constexpr int most_patches = 16, most_steps = 64, most_folded_depth = 64;
 
 struct DenseTile {
-    static constexpr int patches = 2;  // of a crew; a power of two
-    static constexpr int columns = 64; // a multiple of 16
-    static constexpr int narrower = 0; // the columns of the next narrower tile in its table
+    static constexpr int patches = 2;          // of a crew; a power of two
+    static constexpr int columns = 64;         // a multiple of 16
+    static constexpr int narrower = 0;         // the columns of the next narrower tile in its table
+    static constexpr bool for_volumes = false; // it suits only a 3D halo that many outputs share
 };
 
 template <class Tile>

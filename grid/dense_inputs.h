@@ -3,7 +3,8 @@
 // way. A stride along W is dealt out into phases, so that a tap's 8 neighbouring rows stay
 // together.
 //
-// A line is one row of one plane of one chunk. A thread keeps to its place across the lines.
+// A line is one row of one plane: one chunk of it if that passes through registers, or else all. A
+// thread keeps to its place across the lines.
 #ifndef ORIEL_GRID_DENSE_INPUTS_H
 #define ORIEL_GRID_DENSE_INPUTS_H
 
@@ -14,15 +15,19 @@ namespace internal {
 
 // What a thread loads from a line.
 enum class Loading {
-    SLICES,  // a slice, where the channels are contiguous and aligned
-    PAIRS,   // a word from each channel, which is two neighbouring places
-    ELEMENTS // an element from each channel, wherever they lie
+    SLICES,   // a slice, where the channels are contiguous and aligned
+    PAIRS,    // a word from each channel, which is two neighbouring places
+    ELEMENTS, // an element from each channel, wherever they lie
+    FEW,      // likewise, where the whole depth is at most `few_elements`
+    RUNS      // 8 places from each of two channels, which are left for the product to transpose
 };
+constexpr int few_elements = 4;
 
 // Its pitches and offsets count slices. The input's steps count bytes.
 struct Halo {
     Loading loading;
-    int line_loads, lines;
+    int start; // after the stage's weights
+    int line_loads, lines, line_chunks;
     Divider across, rows, planes; // `across` threads share a line
     int down;                     // the lines that the threads take at once
     int spacing[ORIEL_AXES];      // of the staged inputs
@@ -65,11 +70,23 @@ struct HaloStaging {
         return reinterpret_cast<const T *>(address); // NOLINT(performance-no-int-to-ptr)
     }
 
+    ORIEL_DEVICE static void copy_or_clear(Slice<T> *to, uintptr_t from, bool is_wanted) {
+        copy_async<16>(to, pointer(from), is_wanted);
+        if (!is_wanted)
+            store(Shared(), to->values, Pack<T, depth>{});
+    }
+
     struct Line {
         bool is_inside;
         int first; // its depth
         uint64_t from;
         int to;
+
+        ORIEL_DEVICE void next_chunk(const Halo &halo) {
+            first += chunk;
+            from += halo.chunk_step;
+            to += step_slices * halo.slice_pitch;
+        }
     };
 
     ORIEL_DEVICE Line line(int number) const {
@@ -87,7 +104,6 @@ struct HaloStaging {
     // Each kind of loading knows its place across, starts its loads with `fetch`, and ends with
     // `put`.
     struct Slices {
-        static constexpr int batch = 1;
         struct Loaded {};
         uintptr_t from;
         Slice<T> *to;
@@ -100,11 +116,38 @@ struct HaloStaging {
             to = s.buffer + half * s.halo.slice_pitch + s.halo.place_of(column);
             left = is_within(w, s.op.axis[ORIEL_W].in) ? s.cut.depth() - half * depth : 0;
         }
-        ORIEL_DEVICE void fetch(const Halo &, const Line &line, Loaded &) const {
-            const bool is_wanted = line.is_inside && line.first < left;
-            copy_async<16>(to + line.to, pointer(from + line.from), is_wanted);
-            if (!is_wanted)
-                store(Shared(), to[line.to].values, Pack<T, depth>{});
+        ORIEL_DEVICE void fetch(const Halo &halo, Line line, Loaded &) const {
+            ORIEL_NO_UNROLL
+            for (int i = 0; i < halo.line_chunks; i++, line.next_chunk(halo))
+                copy_or_clear(to + line.to, from + line.from, line.is_inside && line.first < left);
+        }
+        ORIEL_DEVICE void put(const Halo &, int, const Loaded &) const {}
+    };
+
+    // For patches of one row. A patch has 8 runs of each channel, in an order that differs from
+    // channel to channel (nvidia_sm90.h).
+    struct Runs {
+        struct Loaded {};
+        uintptr_t from;
+        Slice<T> *to;
+        int left;
+
+        ORIEL_DEVICE Runs(const HaloStaging &s, unsigned load) {
+            const int run = int(load % 8), channel = int(load / 8 % 8);
+            const int w = s.first_column + int(load / patch_places) * patch_places + run * depth;
+            from = s.volume + s.bytes_to(ORIEL_W, w) + channel * s.halo.channel_step;
+            to = s.buffer + (load ^ channel);
+            left = is_within(w, s.op.axis[ORIEL_W].in) ? s.cut.depth() - channel : 0;
+        }
+        ORIEL_DEVICE void fetch(const Halo &halo, Line line, Loaded &) const {
+            ORIEL_NO_UNROLL
+            for (int i = 0; i < halo.line_chunks; i++, line.next_chunk(halo)) {
+                ORIEL_UNROLL
+                for (int half = 0; half < step_slices; half++)
+                    copy_or_clear(to + line.to + half * halo.slice_pitch,
+                                  from + line.from + half * depth * halo.channel_step,
+                                  line.is_inside && line.first + half * depth < left);
+            }
         }
         ORIEL_DEVICE void put(const Halo &, int, const Loaded &) const {}
     };
@@ -112,7 +155,7 @@ struct HaloStaging {
     // Pairs start on even columns, so a line's first and last may each have one place too many.
     // Half of the lanes store their second place first, which spreads a store over all the banks.
     struct Pairs {
-        static constexpr int batch = 2; // 64 bytes each
+
         typedef Pack<T, 4 / sizeof(T)> Loaded[chunk];
         uintptr_t from;
         Slice<T> *buffer;
@@ -158,8 +201,9 @@ struct HaloStaging {
         }
     };
 
+    // It loads the first COUNT of a chunk, and the rest are 0.
+    template <int COUNT>
     struct Elements {
-        static constexpr int batch = 2;
         typedef Pack<T, 1> Loaded[chunk];
         uintptr_t from;
         Slice<T> *to;
@@ -184,7 +228,8 @@ struct HaloStaging {
             ORIEL_UNROLL
             for (int i = 0; i < chunk; i++) {
                 elements[i] = {};
-                load_if(Global(), wanted & 1U << i, elements[i], pointer(address + steps[i]));
+                if (i < COUNT)
+                    load_if(Global(), wanted & 1U << i, elements[i], pointer(address + steps[i]));
             }
         }
         ORIEL_DEVICE void put(const Halo &halo, int line, const Loaded &elements) const {
@@ -193,13 +238,9 @@ struct HaloStaging {
         }
     };
 
-    // At most BATCH lines are in registers at a time. The copies may be asynchronous.
-    template <Loading LOADING, int BATCH>
+    // BATCH lines are in registers at a time. The copies may be asynchronous.
+    template <class Kind, int BATCH>
     ORIEL_DEVICE void stage(int thread) const {
-        typedef typename Choose<LOADING == Loading::PAIRS && sizeof(T) == 2, Pairs, Elements>::Type
-            Transposed;
-        typedef typename Choose<LOADING == Loading::SLICES, Slices, Transposed>::Type Kind;
-        constexpr int batch = least(BATCH, int(Kind::batch));
         compute_now(thread);
         const int first_load = halo.across.take_digit(thread);
         if (thread >= halo.down)
@@ -208,11 +249,11 @@ struct HaloStaging {
         for (int load = first_load; load < halo.line_loads; load += halo.across.value()) {
             const Kind kind(*this, load);
             ORIEL_NO_UNROLL
-            for (int number = thread; number < halo.lines; number += batch * halo.down) {
-                typename Kind::Loaded loaded[batch];
-                int places[batch];
+            for (int number = thread; number < halo.lines; number += BATCH * halo.down) {
+                typename Kind::Loaded loaded[BATCH];
+                int places[BATCH];
                 ORIEL_UNROLL
-                for (int b = 0; b < batch; b++) {
+                for (int b = 0; b < BATCH; b++) {
                     if (b > 0 && number + b * halo.down >= halo.lines)
                         break;
                     const Line own = line(number + b * halo.down);
@@ -221,7 +262,7 @@ struct HaloStaging {
                     kind.fetch(halo, own, loaded[b]);
                 }
                 ORIEL_UNROLL
-                for (int b = 0; b < batch; b++)
+                for (int b = 0; b < BATCH; b++)
                     if (b == 0 || number + b * halo.down < halo.lines)
                         kind.put(halo, places[b], loaded[b]);
             }

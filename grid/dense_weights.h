@@ -34,9 +34,11 @@ struct DenseWeights {
     ORIEL_DEVICE void gather(const DenseCut &cut, const ColumnBlock &columns, int stage, int number,
                              Slice<T> *to) const {
         constexpr int depth = Slice<T>::depth;
+        const int odd_column = number % 2; // so that two threads fill a sector
+        number /= 2;
         int step = inner_steps.take_digit(number);
         const int half = number % step_slices;
-        number /= step_slices;
+        number = number / step_slices * 2 + odd_column;
         const int column = cut.columns.take_digit(number);
         step += number;
 

@@ -14,10 +14,11 @@ constexpr int matrix_threads = crews * crew_threads, matrix_resident_blocks = 2;
 template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     conv_matrix(const DenseParams<T, Epilogue> params) {
+    typedef HaloStaging<T, Epilogue> Staging;
     const auto &p = read_when_needed(params);
     const Job job = p.tiling.job(p.cut, p.partials.splits, p.tiling.first_job + block_in_grid());
     const int thread = thread_in_block(), crew = int(wave_uniform(thread / crew_threads));
-    Slice<T> *weights = shared_memory<Slice<T>>(), *inputs = weights + p.cut.stage_slices();
+    Slice<T> *weights = shared_memory<Slice<T>>(), *inputs = weights + p.halo.start;
     const Operand<T> left = {inputs + first_row_of_wave(thread) / 8 * p.halo.eight_rows,
                              p.halo.eight_rows, p.halo.slice_pitch};
     const Operand<T> right = {weights, 8, Tile::columns};
@@ -31,13 +32,13 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     ORIEL_NO_UNROLL
     for (int stage = job.stages.begin; stage < job.stages.end; stage++) {
         p.weights.template stage<matrix_threads>(p.cut, job, stage, thread, weights);
-        const auto halo = halo_of(p.op, p.cut, p.halo, job, stage, inputs);
+        const Staging halo = halo_of(p.op, p.cut, p.halo, job, stage, inputs);
         if (p.halo.loading == Loading::SLICES)
-            halo.template stage<Loading::SLICES, 1>(thread);
+            halo.template stage<typename Staging::Slices, 1>(thread);
         else if (sizeof(T) == 2 && p.halo.loading == Loading::PAIRS)
-            halo.template stage<Loading::PAIRS, 1>(thread);
+            halo.template stage<typename Staging::Pairs, 1>(thread);
         else
-            halo.template stage<Loading::ELEMENTS, 1>(thread);
+            halo.template stage<typename Staging::template Elements<Staging::chunk>, 1>(thread);
         commit_copies();
         wait_copies<0>();
         sync_block();

@@ -14,7 +14,8 @@ namespace internal {
 struct Ring {
     static constexpr int lanes = 32, threads = crews * crew_threads; // on each side of it
     static constexpr int most_slots = 8, trays = 2 * 8 * most_slots;
-    static constexpr int first_slot = trays + threads / lanes * tray_bytes(lanes);
+    static constexpr int first_slot =
+        ceil_div(trays + threads / lanes * tray_bytes(lanes), 1024) * 1024;
 
     int slots, slot_bytes;
     int teams; // of the staging threads, which take the stages in turn; a power of two
@@ -50,8 +51,8 @@ struct RingParams : DenseParams<T, Epilogue> {
     Ring ring;
 };
 
-template <Loading LOADING, int BATCH, class T, class Epilogue>
-ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
+template <class Kind, int BATCH, class T, class Epilogue>
+ORIEL_DEVICE void fill_ring_with(const RingParams<T, Epilogue> &p, int team) {
     const int thread = thread_in_block() & (p.ring.team_threads.value() - 1);
     unsigned turns = 0;
     Turn turn = {};
@@ -62,12 +63,12 @@ ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
         for (int stage = job.stages.begin; stage < job.stages.end; stage++, turn.advance(p.ring)) {
             if (int(turns++ & (p.ring.teams - 1)) != team)
                 continue;
-            Slice<T> *weights = turn.contents<T>(p.ring), *inputs = weights + p.cut.stage_slices();
+            Slice<T> *weights = turn.contents<T>(p.ring), *inputs = weights + p.halo.start;
             wait_at(turn.emptied(), turn.lap ^ 1);
             if (thread == p.ring.team_threads.value() - 1)
                 copy_bulk(shared_address(weights), p.weights.packed_stage(p.cut, job, stage),
                           p.cut.stage_slices() * int(sizeof(Slice<T>)), turn.filled());
-            halo_of(p.op, p.cut, p.halo, job, stage, inputs).template stage<LOADING, BATCH>(thread);
+            halo_of(p.op, p.cut, p.halo, job, stage, inputs).template stage<Kind, BATCH>(thread);
             commit_copies();
             wait_copies<0>();
             publish_shared_writes();
@@ -76,25 +77,46 @@ ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
     }
 }
 
+// BATCH is the chunks that a thread's registers hold.
+template <int BATCH, class T, class Epilogue>
+ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
+    typedef HaloStaging<T, Epilogue> Staging;
+    if (p.halo.loading == Loading::SLICES)
+        fill_ring_with<typename Staging::Slices, 1>(p, team);
+    else if (p.halo.loading == Loading::RUNS)
+        fill_ring_with<typename Staging::Runs, 1>(p, team);
+    else if (p.halo.loading == Loading::PAIRS)
+        fill_ring_with<typename Staging::Pairs, BATCH>(p, team);
+    else if (p.halo.loading == Loading::FEW)
+        fill_ring_with<typename Staging::template Elements<few_elements>, least(3 * BATCH, 7)>(
+            p, team);
+    else
+        fill_ring_with<typename Staging::template Elements<Staging::chunk>, BATCH>(p, team);
+}
+
 // A slot is given back once the next one's first step is under way, so the unit never runs dry.
-template <class Tile, class T, class Epilogue>
+template <class Tile, bool TRANSPOSES, class T, class Epilogue>
 ORIEL_DEVICE void multiply_job(const RingParams<T, Epilogue> &p, const Job &job, int crew,
                                Turn &turn, CrewSums<Tile> &sums) {
     Turn previous = turn;
+    __builtin_assume(job.stages.begin < job.stages.end); // or ptxas makes each product wait
     ORIEL_NO_UNROLL
     for (int stage = job.stages.begin; stage < job.stages.end; stage++, turn.advance(p.ring)) {
         const uint32_t first = shared_address(turn.contents<T>(p.ring)) / sizeof(Slice<T>);
         const Descriptor right = Descriptor::of(first, 8, Tile::columns);
         const Descriptor left =
-            Descriptor::of(first + p.cut.stage_slices(), p.halo.eight_rows, p.halo.slice_pitch);
+            TRANSPOSES
+                ? Descriptor::of_runs(first + p.halo.start, p.halo.slice_pitch)
+                : Descriptor::of(first + p.halo.start, p.halo.eight_rows, p.halo.slice_pitch);
         const auto start_step = [&](int step, bool adds) {
             begin_products();
             ORIEL_UNROLL
             for (int i = 0; i < Tile::patches; i++)
-                start_product<T>(sums[i],
-                                 left.moved(p.halo.step_offsets[step] +
-                                            p.halo.patch_offsets[crew * Tile::patches + i]),
-                                 right.moved(step * step_slices * Tile::columns), adds);
+                start_product<T, TRANSPOSES>(
+                    sums[i],
+                    left.moved(p.halo.step_offsets[step] +
+                               p.halo.patch_offsets[crew * Tile::patches + i]),
+                    right.moved(step * step_slices * Tile::columns), adds);
             commit_products();
         };
 
@@ -109,21 +131,24 @@ ORIEL_DEVICE void multiply_job(const RingParams<T, Epilogue> &p, const Job &job,
             start_step(step, true);
     }
     wait_products<0>();
+    constexpr int patch_sums = Tile::columns / tile_columns * tile_sums;
+    ORIEL_UNROLL
+    for (int i = 0; i < Tile::patches * patch_sums; i++)
+        claim_sum(sums[i / patch_sums][i % patch_sums / tile_sums][i % tile_sums]);
     arrive_as_wave(previous.emptied());
 }
 
 template <class Tile, class T, class Epilogue>
 ORIEL_DEVICE void empty_ring(const RingParams<T, Epilogue> &p, int crew) {
-    constexpr int patch_sums = Tile::columns / tile_columns * tile_sums;
     Turn turn = {};
     CrewSums<Tile> sums = {};
     ORIEL_NO_UNROLL
     for (int number = block_in_grid(); number < p.tiling.jobs; number += int(gridDim.x)) {
         const Job job = p.tiling.job(p.cut, p.partials.splits, number);
-        multiply_job<Tile>(p, job, crew, turn, sums);
-        ORIEL_UNROLL
-        for (int i = 0; i < Tile::patches * patch_sums; i++)
-            claim_sum(sums[i / patch_sums][i % patch_sums / tile_sums][i % tile_sums]);
+        if (p.halo.loading == Loading::RUNS)
+            multiply_job<Tile, true>(p, job, crew, turn, sums);
+        else
+            multiply_job<Tile, false>(p, job, crew, turn, sums);
         store_results_sm90<Tile>(p, job, sums, crew, Ring::trays);
     }
 }
@@ -141,19 +166,14 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * Ring::threads)
     sync_block();
 
     // Every thread starts with 128 registers, and the two sides share twice that.
-    constexpr int crew_registers = most(Tile::patches * Tile::columns / 2 + 40, 144);
-    constexpr int batch = 256 - crew_registers >= 88 ? 2 : 1;
+    constexpr int crew_registers = most(Tile::patches * Tile::columns / 2 + 40, 128);
+    constexpr int batch = (256 - crew_registers - 48) / 20;
     const int first_thread = int(wave_uniform(thread_in_block() / Ring::lanes)) * Ring::lanes;
     const int crew = first_thread / crew_threads;
     if (crew >= crews) {
         lower_registers_to<256 - crew_registers>();
         const int team = p.ring.team_threads.quotient(first_thread - Ring::threads);
-        if (p.halo.loading == Loading::SLICES)
-            fill_ring<Loading::SLICES, batch>(p, team);
-        else if (p.halo.loading == Loading::PAIRS)
-            fill_ring<Loading::PAIRS, batch>(p, team);
-        else
-            fill_ring<Loading::ELEMENTS, batch>(p, team);
+        fill_ring<batch>(p, team);
     } else {
         raise_registers_to<crew_registers>();
         empty_ring<Tile>(p, crew);

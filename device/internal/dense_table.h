@@ -38,8 +38,9 @@ struct DenseTable {
     struct Ring96 : Wide {
         static constexpr int columns = 96, patches = 2, narrower = 64;
     };
-    struct Ring64 : Wide {
+    struct Volume64 : Wide {
         static constexpr int patches = 4;
+        static constexpr bool for_volumes = true;
     };
     struct Ring32 : Narrow {
         static constexpr int patches = 8;
@@ -59,8 +60,9 @@ struct DenseTable {
 #endif
 
     // In the order of preference (instance.h).
-    typedef Table<If<sizeof(T) == 2, Hopper<Ring128, Ring144, Ring96, Ring64, Ring32, Ring16>>,
-                  If<sizeof(T) <= 4, Portable<Wide, Narrow, Head>>>
+    typedef Table<
+        If<sizeof(T) == 2, Hopper<Ring128, Ring144, Ring96, Volume64, Wide, Ring32, Ring16>>,
+        If<sizeof(T) <= 4, Portable<Wide, Narrow, Head>>>
         Rows;
 };
 

@@ -21,14 +21,6 @@ struct PoolTable {
 
     static constexpr bool counts = !FunctorSource<Reducer>::selects; // and divisors take eight
 
-    // ---- Problems of a few microseconds.
-    struct TinyVolume : DirectTile {
-        static constexpr int depth = 2, outputs = 1, threads = 256;
-    };
-    struct TinyImage : DirectTile {
-        static constexpr int depth = 1, outputs = 1, threads = 256;
-    };
-
     // ---- Channels first, aligned rows: a thread takes one 16-byte load from each row.
     struct Halving : Cube<2, 2> {
         static constexpr int columns = wide / 2, rows = plain ? 2 : 1,
@@ -134,8 +126,8 @@ struct PoolTable {
     using Tiled = Table<PoolTileMethod<Tiles, T, Reducer>...>;
 
     // In the order of preference (instance.h).
-    typedef Table<If<tuned && plain, PoolDirectMethod<TinyVolume, T, Reducer>,
-                     PoolDirectMethod<TinyImage, T, Reducer>>,
+    typedef Table<If<tuned && plain, PoolDirectMethod<DirectTile<2>, T, Reducer>,
+                     PoolDirectMethod<DirectTile<1>, T, Reducer>>,
                   If<tuned, Marching<Valid<Halving, wide>, Same<Stem, wide>, LastStem>>,
                   If<tuned && plain,
                      Marching<Valid<Stem, wide>, Valid<FlatSmooth, wide>, Same<FlatSmooth, wide>,

@@ -12,6 +12,7 @@ template <class Tile, class T, class Epilogue>
 struct MatrixKernel {
     typedef DenseParams<T, Epilogue> Params;
     static constexpr int resident_blocks = matrix_resident_blocks;
+    static constexpr bool transposes = false;
 
     static const char *name() { return "conv_matrix"; }
     static const char *refusal(const oriel_problem &) { return nullptr; }

@@ -12,6 +12,7 @@ template <class Tile, class T, class Epilogue>
 struct RingKernel {
     typedef RingParams<T, Epilogue> Params;
     static constexpr int resident_blocks = 1;
+    static constexpr bool transposes = true;
 
     static const char *name() { return "conv_matrix_sm90"; }
 

@@ -55,9 +55,21 @@ struct DenseMethod {
         return reason ? reason : Kernel::refusal(*p);
     }
 
+    // A window with depth and no stride, over whole chunks, and a tile for each compute unit.
+    static bool is_large_volume(const oriel_problem &p) {
+        for (const oriel_axis &axis : p.axis)
+            if (axis.window == 1 || axis.stride > 1)
+                return false;
+        return p.in_channels / p.groups >= chunk_depth<T>() &&
+               oriel_outputs(&p) >= int64_t(p.device.compute_units) * crews * Tile::patches *
+                                        patch_places * Tile::columns;
+    }
+
     // The narrowest tile that covers a group's outputs. If none does, the first that wastes little,
     // or else 64 columns: the fewest that keep a matrix unit busy.
     static bool suits(const oriel_problem *p) {
+        if (Tile::for_volumes && !is_large_volume(*p))
+            return false;
         const int64_t outputs = p->out_channels / p->groups;
         if (outputs <= Tile::columns)
             return outputs > Tile::narrower;
@@ -67,7 +79,8 @@ struct DenseMethod {
 
     static DenseLayout lay_out(const DenseProblem &p) {
         return DenseLayout::choose(p, {crews * Tile::patches, Tile::columns, chunk_depth<T>(),
-                                       Kernel::stage_bytes(p), Kernel::resident_blocks});
+                                       Kernel::stage_bytes(p), Kernel::resident_blocks,
+                                       Kernel::transposes});
     }
 
     static size_t packed_bytes(const DenseLayout &layout) {

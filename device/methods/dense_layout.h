@@ -15,6 +15,7 @@ struct DenseKernel {
     int chunk;            // the depth of a step
     int stage_bytes;      // at most
     int resident_blocks;
+    bool transposes; // its products can
 };
 
 struct DenseLayout {
@@ -68,12 +69,19 @@ struct DenseLayout {
     int64_t phase_pitch() const { return oriel_ceil_div(span(ORIEL_W), stride(ORIEL_W)); }
     int64_t row_pitch() const { return phase_pitch() * stride(ORIEL_W); }
     int64_t plane_pitch() const { return row_pitch() * span(ORIEL_H); }
-    // Eight lanes that copy the slices of a few places then write to different banks.
+    // With channels last, eight lanes that copy four places then write to different banks.
     int64_t slice_pitch() const {
-        return oriel_round_up(plane_pitch() * span(ORIEL_D), 8) + oriel_max(4 / chunks, 1);
+        return oriel_round_up(plane_pitch() * span(ORIEL_D), 8) + (p->input.channel == 1 ? 4 : 0);
     }
+
+    // A product can take channels-first inputs as they are if no tap moves along a patch.
+    bool may_transpose() const {
+        return kernel.transposes && !square_patches && p->input.channel != 1 &&
+               p->folded_taps == 1 && has_window(p->axis[ORIEL_W], 1, 1);
+    }
+    int64_t halo_start() const { return oriel_round_up(weight_slices(), may_transpose() ? 64 : 8); }
     int64_t stage_bytes() const {
-        return oriel_round_up(weight_slices() + chunks * step_slices * slice_pitch(), 8) * 16;
+        return (halo_start() + chunks * step_slices * slice_pitch()) * 16;
     }
 
     // From the halo's start to the input under an output and a tap.
@@ -109,44 +117,42 @@ struct DenseLayout {
     }
 
     // About the clocks of an H100. Memory moves in sectors of 32 bytes, so channels-first rows that
-    // are short, or have a halo, bring along inputs that nobody wants.
+    // are short, or have a halo, bring along inputs that nobody wants. Each also costs two to
+    // start.
     double cost() const {
-        const int64_t columns = span(ORIEL_W) * spacing(ORIEL_W) + p->folded_taps - 1;
+        const int64_t columns = span(ORIEL_W) * spacing(ORIEL_W);
         const int64_t row_sectors =
             p->input.channel == 1 || p->folded_taps > 1
                 ? span(ORIEL_W)
-                : kernel.chunk * (oriel_ceil_div(columns, kernel.chunk) + (band[ORIEL_W] > 1));
-        const int64_t staging = chunks * span(ORIEL_D) * span(ORIEL_H) * row_sectors;
+                : kernel.chunk * (oriel_ceil_div(columns, kernel.chunk) + (band[ORIEL_W] > 1) + 2);
+        const int64_t staging =
+            chunks * span(ORIEL_D) * span(ORIEL_H) * row_sectors / (may_transpose() ? 2 : 1);
         const int64_t products = steps() * kernel.patches * (16 + kernel.columns / 3);
         const bool writes_halves = p->output.channel != 1 && length(ORIEL_W) < kernel.chunk;
         const int64_t results = int64_t(kernel.patches) * kernel.columns * (writes_halves ? 12 : 4);
         return double(tiles()) *
-               (double(stages()) * double(products + staging / 2 + 200) + double(results));
+               (double(stages()) * double(2 * products + staging + 80) / 2 + double(results));
     }
 
-    // Tries each box of patches, but none that is twice as long as the output along D or H.
+    // Tries both patches in each box, but none that is twice as long as the output along D or H.
     static DenseLayout choose(const DenseProblem &p, const DenseKernel &kernel) {
-        // Square patches share the most inputs, and waste rows only where there are few.
-        const auto covered = [&](int64_t rows, int64_t columns) {
-            return double(oriel_round_up(p.axis[ORIEL_H].out, rows)) *
-                   double(oriel_round_up(p.axis[ORIEL_W].out, columns));
-        };
-        DenseLayout layout = {&p, kernel, covered(8, 8) <= 1.2 * covered(1, patch_places),
-                              {}, {},     1},
-                    best = layout;
+        DenseLayout layout = {&p, kernel, true, {}, {}, 1}, best = layout;
         double lowest = INFINITY;
         for (int64_t d = 1; d <= kernel.patches && d < 2 * p.axis[ORIEL_D].out; d *= 2) {
-            for (int64_t h = 1; d * h <= kernel.patches &&
-                                h / 2 * layout.patch_length(ORIEL_H) < p.axis[ORIEL_H].out;
-                 h *= 2) {
-                layout.patches[ORIEL_D] = d;
-                layout.patches[ORIEL_H] = h;
-                layout.patches[ORIEL_W] = kernel.patches / (d * h);
-                layout.choose_stages();
-                const double cost = layout.cost();
-                if (cost < lowest) {
-                    lowest = cost;
-                    best = layout;
+            for (int64_t h = 1; d * h <= kernel.patches; h *= 2) {
+                for (int shape = 0; shape < 2; shape++) {
+                    layout.square_patches = shape == 0;
+                    if (h / 2 * layout.patch_length(ORIEL_H) >= p.axis[ORIEL_H].out)
+                        continue;
+                    layout.patches[ORIEL_D] = d;
+                    layout.patches[ORIEL_H] = h;
+                    layout.patches[ORIEL_W] = kernel.patches / (d * h);
+                    layout.choose_stages();
+                    const double cost = layout.cost();
+                    if (cost < lowest) {
+                        lowest = cost;
+                        best = layout;
+                    }
                 }
             }
         }

@@ -79,10 +79,28 @@ inline Loading choose_loading(const DenseLayout &layout) {
     const oriel_axis &row = p.axis[ORIEL_W];
     const bool pads_with_zeros =
         p.boundary == ORIEL_BOUNDARY_ZERO || row.pad_before + row.pad_after == 0;
-    return oriel_facts_of(p.dtype).bytes == 2 && oriel_rows_pack(&p, 2) && pads_with_zeros &&
-                   p.folded_taps == 1 && layout.spacing(ORIEL_W) == 1
-               ? Loading::PAIRS
-               : Loading::ELEMENTS;
+    if (oriel_facts_of(p.dtype).bytes == 2 && oriel_rows_pack(&p, 2) && pads_with_zeros &&
+        p.folded_taps == 1 && layout.spacing(ORIEL_W) == 1)
+        return layout.may_transpose() && row.pad_before % 8 == 0 && oriel_rows_pack(&p, 8)
+                   ? Loading::RUNS
+                   : Loading::PAIRS;
+    return p.depth() <= few_elements ? Loading::FEW : Loading::ELEMENTS;
+}
+
+// A line that fits the threads badly is taken in parts. Starting a part costs about as much as
+// one more line.
+inline int threads_across(int line_loads, int lines, int threads) {
+    const int fewest_parts = ceil_div(line_loads, threads);
+    int best = 0, lowest = INT32_MAX;
+    for (int parts = fewest_parts; parts < fewest_parts + 3; parts++) {
+        const int across = ceil_div(line_loads, parts);
+        const int cost = parts * (ceil_div(lines, threads / across) + 1);
+        if (cost < lowest) {
+            lowest = cost;
+            best = across;
+        }
+    }
+    return best;
 }
 
 // `threads` stage a halo together.
@@ -94,12 +112,16 @@ inline void lower_loads(const DenseLayout &layout, int threads, Halo &halo) {
     halo.line_loads = halo.loading == Loading::PAIRS    ? ceil_div(width + may_start_odd, 2)
                       : halo.loading == Loading::SLICES ? width * step_slices
                                                         : width;
-    halo.lines = int(layout.chunks * layout.span(ORIEL_H) * layout.span(ORIEL_D));
-    halo.across = divider(oriel_even_part(halo.line_loads, threads));
+    const bool copies = halo.loading == Loading::SLICES || halo.loading == Loading::RUNS;
+    halo.line_chunks = int(copies ? layout.chunks : 1);
+    halo.lines =
+        int(layout.chunks / halo.line_chunks * layout.span(ORIEL_H) * layout.span(ORIEL_D));
+    halo.across = divider(threads_across(halo.line_loads, halo.lines, threads));
     halo.down = threads / halo.across.value();
     halo.rows = divider(layout.span(ORIEL_H));
     halo.planes = divider(layout.span(ORIEL_D));
     halo.width = width;
+
     halo.bounce = p.boundary == ORIEL_BOUNDARY_ZERO ? -1 : p.boundary == ORIEL_BOUNDARY_REFLECT;
     for (int a = 0; a < ORIEL_AXES; a++)
         halo.spacing[a] = int(layout.spacing(a));
@@ -121,6 +143,7 @@ inline void lower_steps(const DenseLayout &layout, Halo &halo) {
 inline void lower_halo(const DenseLayout &layout, int threads, Halo &halo) {
     lower_loads(layout, threads, halo);
     lower_steps(layout, halo);
+    halo.start = int(layout.halo_start());
     halo.phases = divider(layout.stride(ORIEL_W));
     halo.phase_pitch = int(layout.phase_pitch());
     halo.row_pitch = int(layout.row_pitch());

@@ -43,8 +43,8 @@ struct PoolDirectMethod : WithoutWorkspace {
             params.counted[a] = op.counted[a];
         }
         return launch_flat(pool_direct<Tile, T, Reducer>,
-                           ceil_div(params.outputs, Tile::threads * Tile::outputs), Tile::threads,
-                           0, *call, params);
+                           ceil_div(params.outputs, int(Tile::threads)), Tile::threads, 0, *call,
+                           params);
     }
 };
 

@@ -104,6 +104,12 @@ struct Descriptor {
     ORIEL_DEVICE static Descriptor of(uint32_t first, int eight_rows, int next_slice) {
         return {first | uint32_t(next_slice) << 16, uint32_t(eight_rows)};
     }
+    // For a product that transposes, which is M-major with the 128-byte swizzle. A slice is then 8
+    // rows of one depth, and slice s of depth k lies at 8 k + (s ^ k). `first` and `next_8_depths`
+    // are multiples of 64, as the start of shared memory is.
+    ORIEL_DEVICE static Descriptor of_runs(uint32_t first, int next_8_depths) {
+        return of(first, next_8_depths | 1 << 30, next_8_depths);
+    }
     ORIEL_DEVICE uint64_t moved(int slices) const {
         return uint64_t(eight_rows) << 32 | (start + uint32_t(slices));
     }
@@ -150,20 +156,20 @@ ORIEL_DEVICE void claim_sum(float &sum) {
 #define ORIEL_SUMS_128 ORIEL_SUMS_96, ORIEL_TILE(6), ORIEL_TILE(7)
 #define ORIEL_SUMS_144 ORIEL_SUMS_128, ORIEL_TILE(8)
 
-#define ORIEL_WGMMA(columns, type)                                                         \
+#define ORIEL_WGMMA(columns, type, transposes)                                             \
     asm volatile("{ .reg .pred adds; setp.ne.u32 adds, %2, 0;\n"                           \
                  "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type "." type     \
-                 " {" ORIEL_NAMES_##columns "}, %0, %1, adds, 1, 1, 0, 0; }"               \
+                 " {" ORIEL_NAMES_##columns "}, %0, %1, adds, 1, 1, " #transposes ", 0; }" \
                  : "+l"(left), "+l"(right), "+r"(adds), ORIEL_SUMS_##columns)
 
 #define ORIEL_START_PRODUCT(columns)                                                       \
-    template <class T>                                                                     \
+    template <class T, bool TRANSPOSES>                                                    \
     ORIEL_DEVICE void start_product(float (&sums)[(columns) / 16][8], uint64_t left,       \
                                     uint64_t right, uint32_t adds) {                       \
-        if (is_f16(T()))                                                                   \
-            ORIEL_WGMMA(columns, "f16");                                                   \
-        else                                                                               \
-            ORIEL_WGMMA(columns, "bf16");                                                  \
+        if (is_f16(T()) && TRANSPOSES) ORIEL_WGMMA(columns, "f16", 1);                     \
+        else if (is_f16(T()))          ORIEL_WGMMA(columns, "f16", 0);                     \
+        else if (TRANSPOSES)           ORIEL_WGMMA(columns, "bf16", 1);                    \
+        else                           ORIEL_WGMMA(columns, "bf16", 0);                    \
     }
 
 ORIEL_START_PRODUCT(16)

@@ -230,11 +230,13 @@ static void dense_layers(ref_random *random, problem_sketch *sketch) {
     const ref_axis square = plain_axis(PICK(random, 1, 3, 3, 3, 3, 2, 7), PICK(random, 1, 1, 1, 2));
     sketch->axes[HEIGHT] = sketch->axes[WIDTH] = square;
     sketch->axes[DEPTH] = chance(random, 50) && square.window <= 3 ? square : plain_axis(1, 1);
+    if (chance(random, 20))
+        sketch->axes[WIDTH] = plain_axis(1, 1);
     if (chance(random, 15))
         sketch->axes[ref_random_int(random, DEPTH, WIDTH)].dilation = PICK(random, 2, 3, 40);
     draw_padding(random, sketch);
 
-    const bool is_long = chance(random, 20);
+    const bool is_long = chance(random, sketch->axes[WIDTH].window == 1 ? 60 : 15);
     fit_outputs(random, sketch, DEPTH, ref_random_int(random, 1, 5));
     fit_outputs(random, sketch, HEIGHT, ref_random_int(random, 1, is_long ? 2 : 20));
     fit_outputs(random, sketch, WIDTH, ref_random_int(random, 6, is_long ? 600 : 40));

@@ -79,6 +79,7 @@ struct DenseWeights {
     template <int THREADS>
     ORIEL_DEVICE void stage(const DenseCut &cut, const Job &job, int stage, int thread,
                             Slice<T> *to) const {
+        compute_now(thread);
         ORIEL_NO_UNROLL
         for (int i = thread; i < cut.stage_slices(); i += THREADS) {
             if (packed)

@@ -20,8 +20,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     const int thread = thread_in_block(), crew = int(wave_uniform(thread / crew_threads));
     Slice<T> *weights = shared_memory<Slice<T>>(), *inputs = weights + p.halo.start;
     const Operand<T> left = {inputs + first_row_of_wave(thread) / 8 * p.halo.eight_rows,
-                             p.halo.eight_rows, p.halo.slice_pitch};
-    const Operand<T> right = {weights, 8, Tile::columns};
+                             p.halo.eight_rows, p.halo.slice_pitch, 0};
+    const Operand<T> right = {weights, 8, Tile::columns, 0};
 
     int offsets[Tile::patches];
     ORIEL_UNROLL

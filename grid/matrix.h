@@ -23,12 +23,14 @@ template <class T>
 struct Operand {
     const Slice<T> *first;
     int eight_rows, next_slice; // how far away those lie
+    int skipped;                // the depth within a slice
 
     ORIEL_DEVICE const T *at(int row, int slice) const {
-        return first[row / 8 * eight_rows + row % 8 + slice * next_slice].values;
+        return first[row / 8 * eight_rows + row % 8 + slice * next_slice].values + skipped;
     }
-    ORIEL_DEVICE Operand moved(int slices) const {
-        return {first + slices, eight_rows, next_slice};
+    ORIEL_DEVICE Operand moved(int slices, unsigned depth = 0) const {
+        return {first + slices + int(depth / Slice<T>::depth) * next_slice, eight_rows, next_slice,
+                int(depth % Slice<T>::depth)};
     }
 };
 
@@ -42,9 +44,8 @@ ORIEL_DEVICE int lane_in_wave() {
     return int(threadIdx.x % unsigned(wave_size()));
 }
 
-// A form is how one kind of unit does it. `left` and `right` load a lane's share of `slices`
-// slices, in any order of depth that is the same for both. `cell` is where the lane's ith sum
-// belongs.
+// A form is how one kind of unit does it. `left` and `right` load a lane's share of `depth`, in any
+// order that is the same for both. `cell` is where the lane's ith sum belongs.
 template <oriel_matrix_unit UNIT, class T>
 struct Form;
 
@@ -55,7 +56,7 @@ struct Cell {
 // A lane has 2 rows and 4 columns.
 template <class T>
 struct Form<ORIEL_MATRIX_NONE, T> {
-    static constexpr int slices = 1, depth = Slice<T>::depth;
+    static constexpr int depth = 4;
     template <int COUNT>
     struct Share {
         Pack<T, depth> lines[COUNT];
@@ -68,7 +69,7 @@ struct Form<ORIEL_MATRIX_NONE, T> {
     }
     ORIEL_DEVICE static Left left(const Operand<T> &from, int lane) {
         const T *first = from.at(cell(lane, 0).row, 0);
-        return {{load<depth>(Shared(), first), load<depth>(Shared(), first + depth)}};
+        return {{load<depth>(Shared(), first), load<depth>(Shared(), first + Slice<T>::depth)}};
     }
     ORIEL_DEVICE static Right right(const Operand<T> &from, int lane) {
         Right share;
@@ -90,7 +91,7 @@ struct Form<ORIEL_MATRIX_NONE, T> {
 // Two instructions, side by side.
 template <class T>
 struct Form<ORIEL_MATRIX_MMA, T> {
-    static constexpr int slices = 2;
+    static constexpr int depth = 16;
     typedef Pack<T, 8> Left, Right;
 
     ORIEL_DEVICE static Cell cell(int lane, int i) {
@@ -115,7 +116,7 @@ struct Form<ORIEL_MATRIX_MMA, T> {
 // Two instructions, one above the other.
 template <class T>
 struct Form<ORIEL_MATRIX_MFMA, T> {
-    static constexpr int slices = 2;
+    static constexpr int depth = 16;
     typedef Pack<T, 4> Right;
     struct Left {
         Right upper, lower;
@@ -138,7 +139,7 @@ struct Form<ORIEL_MATRIX_MFMA, T> {
 
 template <class T>
 struct Form<ORIEL_MATRIX_WMMA3, T> {
-    static constexpr int slices = 2;
+    static constexpr int depth = 16;
     typedef Pack<T, 16> Left, Right;
 
     ORIEL_DEVICE static Cell cell(int lane, int i) { return {2 * i + lane / 16, lane % 16}; }
@@ -159,7 +160,7 @@ struct Form<ORIEL_MATRIX_WMMA3, T> {
 
 template <class T>
 struct Form<ORIEL_MATRIX_WMMA4, T> {
-    static constexpr int slices = 2;
+    static constexpr int depth = 16;
     typedef Pack<T, 8> Left, Right;
 
     ORIEL_DEVICE static Cell cell(int lane, int i) { return {i + lane / 16 * 8, lane % 16}; }
@@ -204,15 +205,15 @@ struct TileStep {
     ORIEL_DEVICE void operator()(Form) const {
         const int lane = lane_in_wave();
         ORIEL_NO_UNROLL
-        for (int s = 0; s < step_slices; s += Form::slices) {
+        for (int k = 0; k < step_slices * Slice<T>::depth; k += Form::depth) {
             typename Form::Left rows[ROWS];
             ORIEL_UNROLL
             for (int r = 0; r < ROWS; r++)
-                rows[r] = Form::left(left.moved(offsets[r] + s * left.next_slice), lane);
+                rows[r] = Form::left(left.moved(offsets[r], k), lane);
             ORIEL_UNROLL
             for (int c = 0; c < COLUMNS; c++) {
                 const typename Form::Right columns =
-                    Form::right(right.moved(2 * c * right.eight_rows + s * right.next_slice), lane);
+                    Form::right(right.moved(2 * c * right.eight_rows, k), lane);
                 ORIEL_UNROLL
                 for (int r = 0; r < ROWS; r++)
                     Form::multiply(sums[r][c], rows[r], columns);

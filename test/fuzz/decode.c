@@ -89,7 +89,10 @@ static void take_conv(byte_stream *bytes, int axes, oriel_conv_desc *desc) {
     desc->weight = take_source(bytes, 2 + axes);
     if (take_flag(bytes)) {
         take_numbers(bytes, &desc->groups, 1, 0);
-    } else { /* Depthwise, as the tuned instances want. */
+        if (!take_flag(bytes)) /* Weights that fit, as the dense instances want. */
+            desc->weight.lengths[1] =
+                desc->input.lengths[1] / (desc->groups > 0 ? desc->groups : 1);
+    } else { /* Depthwise, as the other tuned instances want. */
         desc->groups = desc->input.lengths[1];
         desc->weight.lengths[0] =
             (int64_t)((uint64_t)desc->weight.lengths[0] * (uint64_t)desc->groups);

@@ -104,7 +104,6 @@ static void run_every_instance(fuzz_case *test, const oriel_plan *plan) {
     test->weight = whole_numbers(info->output.dtype, info->weight_bytes, &random);
     const char *name = NULL;
     for (int number = 0; (name = oriel_plan_candidate(plan, number)) != NULL; number++)
-
         run_instance(test, name);
     oriel_free(test->input);
     oriel_free(test->weight);

@@ -22,15 +22,17 @@ stage_amd() {
 }
 
 stage_amd_current() {
-    compile_kernels gfx942 64
-    compile_kernels gfx1100 32
+    compile_kernels gfx942 64 v_mfma
+    compile_kernels gfx1100 32 v_wmma
 }
 
-# Every architecture that the manual lists. Here scratch is only reported: it is slow, not wrong.
+# Every architecture that the manual lists. A few kernels spill on sm_75 and sm_120, which is slow
+# but not wrong, so only AMD's are checked for that here.
 stage_architectures() {
     local target
-    for target in gfx90a gfx942 gfx950; do compile_kernels $target 64 may_spill; done
-    for target in gfx1030 gfx1100 gfx1201; do compile_kernels $target 32 may_spill; done
+    for target in gfx90a gfx942 gfx950; do compile_kernels $target 64 v_mfma; done
+    for target in gfx1100 gfx1201; do compile_kernels $target 32 v_wmma; done
+    compile_kernels gfx1030 32 v_fma
     configure architectures -DORIEL_PLATFORM=nvidia -DCMAKE_CUDA_ARCHITECTURES='75;80;90;120'
     cmake --build "$work/architectures" --parallel "$jobs" --target oriel
 }
@@ -39,7 +41,7 @@ stage_architectures() {
 # That clang's report counts a few bytes that it reserves for some kernels and never touches, so
 # the check reads the instructions.
 compile_kernels() {
-    local target=$1 wave_size=$2
+    local target=$1 wave_size=$2 instruction=$3
     local compile=(clang++-22 -x hip -O3 --cuda-device-only "--offload-arch=$target"
         --rocm-path=/usr "--rocm-device-lib-path=$tools/rocm/lib/amdgcn/bitcode"
         "-D__AMDGCN_WAVEFRONT_SIZE=$wave_size" -fno-strict-aliasing -Wall -Wextra -Werror -Iinclude
@@ -57,6 +59,14 @@ compile_kernels() {
         folder=$work/$target xargs -P "$jobs" -I {} \
             bash -c '"$@" "$0" -o "$folder/${0##*/}.s"' {} "${compile[@]}"
     no_scratch_instructions "$work/$target"/*.s
+    dense_kernels_have "$instruction" "$work/$target"/conv_{f16,bf16}.hip.s
+}
+
+dense_kernels_have() {
+    awk -v instruction="$1" '/^[_A-Za-z0-9]+: +; @/ { is_dense = /conv_matrix/; dense += is_dense }
+        is_dense && index($1, instruction) == 1 { found++; is_dense = 0 }
+        END { print found + 0, "of", dense + 0, "dense kernels have", instruction
+              exit !dense || found != dense }' "${@:2}"
 }
 
 # Older chips reach scratch through buffer instructions, which these kernels have no other use for.

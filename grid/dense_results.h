@@ -4,7 +4,8 @@
 #ifndef ORIEL_GRID_DENSE_RESULTS_H
 #define ORIEL_GRID_DENSE_RESULTS_H
 
-#include <oriel/grid/dense_inputs.h>
+#include <oriel/grid/dense_halo.h>
+#include <oriel/grid/dense_weights.h>
 #include <oriel/grid/row_taps.h>
 
 namespace oriel {

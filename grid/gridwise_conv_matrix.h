@@ -4,6 +4,7 @@
 #ifndef ORIEL_GRID_GRIDWISE_CONV_MATRIX_H
 #define ORIEL_GRID_GRIDWISE_CONV_MATRIX_H
 
+#include <oriel/grid/dense_loadings.h>
 #include <oriel/grid/dense_results.h>
 
 namespace oriel {
@@ -14,7 +15,6 @@ constexpr int matrix_threads = crews * crew_threads, matrix_resident_blocks = 2;
 template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     conv_matrix(const DenseParams<T, Epilogue> params) {
-    typedef HaloStaging<T, Epilogue> Staging;
     const auto &p = read_when_needed(params);
     const Job job = p.tiling.job(p.cut, p.partials.splits, p.tiling.first_job + block_in_grid());
     const int thread = thread_in_block(), crew = int(wave_uniform(thread / crew_threads));
@@ -32,13 +32,13 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     ORIEL_NO_UNROLL
     for (int stage = job.stages.begin; stage < job.stages.end; stage++) {
         p.weights.template stage<matrix_threads>(p.cut, job, stage, thread, weights);
-        const Staging halo = halo_of(p.op, p.cut, p.halo, job, stage, inputs);
+        const HaloStaging<T> halo = halo_of(p.op, p.cut, p.halo, job, stage, inputs);
         if (p.halo.loading == Loading::SLICES)
-            halo.template stage<typename Staging::Slices, 1>(thread);
+            halo.template stage<SliceLoading<T>, 1>(thread);
         else if (sizeof(T) == 2 && p.halo.loading == Loading::PAIRS)
-            halo.template stage<typename Staging::Pairs, 1>(thread);
+            halo.template stage<PairLoading<T>, 1>(thread);
         else
-            halo.template stage<typename Staging::template Elements<Staging::chunk>, 1>(thread);
+            halo.template stage<ElementLoading<T>, 1>(thread);
         commit_copies();
         wait_copies<0>();
         sync_block();

@@ -5,6 +5,7 @@
 #ifndef ORIEL_GRID_GRIDWISE_CONV_MATRIX_SM90_H
 #define ORIEL_GRID_GRIDWISE_CONV_MATRIX_SM90_H
 
+#include <oriel/grid/dense_loadings.h>
 #include <oriel/grid/dense_results_sm90.h>
 
 namespace oriel {
@@ -77,21 +78,19 @@ ORIEL_DEVICE void fill_ring_with(const RingParams<T, Epilogue> &p, int team) {
     }
 }
 
-// BATCH is the chunks that a thread's registers hold.
+// BATCH is the chunks that a thread's registers hold. Pairs were a fifth slower with 4 than with 3.
 template <int BATCH, class T, class Epilogue>
 ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
-    typedef HaloStaging<T, Epilogue> Staging;
     if (p.halo.loading == Loading::SLICES)
-        fill_ring_with<typename Staging::Slices, 1>(p, team);
+        fill_ring_with<SliceLoading<T>, 1>(p, team);
     else if (p.halo.loading == Loading::RUNS)
-        fill_ring_with<typename Staging::Runs, 1>(p, team);
+        fill_ring_with<RunLoading<T>, 1>(p, team);
     else if (p.halo.loading == Loading::PAIRS)
-        fill_ring_with<typename Staging::Pairs, BATCH>(p, team);
+        fill_ring_with<PairLoading<T>, least(BATCH, 3)>(p, team);
     else if (p.halo.loading == Loading::FEW)
-        fill_ring_with<typename Staging::template Elements<few_elements>, least(3 * BATCH, 7)>(
-            p, team);
+        fill_ring_with<ElementLoading<T, few_elements>, least(3 * BATCH, 7)>(p, team);
     else
-        fill_ring_with<typename Staging::template Elements<Staging::chunk>, BATCH>(p, team);
+        fill_ring_with<ElementLoading<T>, BATCH>(p, team);
 }
 
 // A slot is given back once the next one's first step is under way, so the unit never runs dry.

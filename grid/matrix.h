@@ -28,9 +28,16 @@ struct Operand {
     ORIEL_DEVICE const T *at(int row, int slice) const {
         return first[row / 8 * eight_rows + row % 8 + slice * next_slice].values + skipped;
     }
-    ORIEL_DEVICE Operand moved(int slices, unsigned depth = 0) const {
-        return {first + slices + int(depth / Slice<T>::depth) * next_slice, eight_rows, next_slice,
-                int(depth % Slice<T>::depth)};
+    ORIEL_DEVICE Operand moved(int slices) const {
+        return {first + slices, eight_rows, next_slice, skipped};
+    }
+
+    // What is left of a step after `parts` of DEPTH each.
+    template <int DEPTH>
+    ORIEL_DEVICE Operand after(int parts) const {
+        constexpr int in_slice = most(Slice<T>::depth / DEPTH, 1);
+        return {first + parts / in_slice * next_slice, eight_rows, next_slice,
+                parts % in_slice * DEPTH};
     }
 };
 
@@ -205,15 +212,17 @@ struct TileStep {
     ORIEL_DEVICE void operator()(Form) const {
         const int lane = lane_in_wave();
         ORIEL_NO_UNROLL
-        for (int k = 0; k < step_slices * Slice<T>::depth; k += Form::depth) {
+        for (int part = 0; part < step_slices * Slice<T>::depth / Form::depth; part++) {
+            const Operand<T> all_rows = left.template after<Form::depth>(part),
+                             all_columns = right.template after<Form::depth>(part);
             typename Form::Left rows[ROWS];
             ORIEL_UNROLL
             for (int r = 0; r < ROWS; r++)
-                rows[r] = Form::left(left.moved(offsets[r], k), lane);
+                rows[r] = Form::left(all_rows.moved(offsets[r]), lane);
             ORIEL_UNROLL
             for (int c = 0; c < COLUMNS; c++) {
                 const typename Form::Right columns =
-                    Form::right(right.moved(2 * c * right.eight_rows, k), lane);
+                    Form::right(all_columns.moved(2 * c * right.eight_rows), lane);
                 ORIEL_UNROLL
                 for (int r = 0; r < ROWS; r++)
                     Form::multiply(sums[r][c], rows[r], columns);

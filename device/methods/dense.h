@@ -127,7 +127,7 @@ struct DenseMethod {
         const int splits = workspace ? int(layout.splits()) : 1;
         Partials<float> partials = Splits<Operands>::partials(*given, splits);
         if (splits > 1)
-            partials.first.data += packed_bytes(layout) / sizeof(float);
+            partials.first.data = reinterpret_cast<float *>(workspace + packed_bytes(layout));
 
         typename Kernel::Params params = {};
         oriel_call call = *given;

@@ -4,7 +4,6 @@
 #define ORIEL_DEVICE_METHODS_DENSE_LAYOUT_H
 
 #include <oriel/device/methods/dense_problem.h>
-#include <oriel/grid/dense_inputs.h>
 
 namespace oriel {
 namespace internal {
@@ -102,18 +101,19 @@ struct DenseLayout {
         return steps() <= most_steps && stage_bytes() <= kernel.stage_bytes;
     }
 
-    // As much of the window as fits, giving up D first. Then channels, until a stage has enough
-    // steps to be worth its barriers. One tap of one chunk always fits.
+    // As much of the window as fits, giving up D first: one tap of one chunk always does. Then
+    // channels, until a stage has the 8 steps that pay for its barriers; or 18, if three
+    // such stages fit where two of the largest would.
     void choose_stages() {
         chunks = 1;
         for (int a = 0; a < ORIEL_AXES; a++)
             band[a] = p->axis[a].window;
         for (int a = 0; a < ORIEL_AXES && !fits(); a++)
             band[a] = 1;
-        const int64_t most_chunks = oriel_min(oriel_ceil_div(8, steps()), all_chunks());
-        if (most_chunks > 1)
-            chunks = oriel_even_part(all_chunks(),
-                                     oriel_min(most_chunks, kernel.stage_bytes / stage_bytes()));
+        const int64_t room = kernel.stage_bytes, bytes = stage_bytes();
+        const int64_t needed = oriel_min(oriel_ceil_div(8, steps()), room / bytes);
+        const int64_t wanted = oriel_min(18 / steps(), 2 * room / (3 * bytes));
+        chunks = oriel_even_part(all_chunks(), oriel_max(needed, wanted));
     }
 
     // About the clocks of an H100. Memory moves in sectors of 32 bytes, so channels-first rows that

@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-CHART_GROUPS = {"pool": "Pooling", "filter": "Single-channel and depthwise convolution"}
+CHART_COLUMNS = (
+    {"pool": "Pooling"},
+    {"filter": "Single-channel and depthwise convolution", "dense": "Dense convolution"},
+)
 ORIEL_COLOUR, PEER_COLOUR, INK = "#1f6fb2", "#d9822b", "#333"
-PANEL, LABELS, SCALE, LINE, TOP = 440, 150, 220, 15, 66  # pixels; SCALE is a score of 1
+PANEL, LABELS, SCALE, LINE, TOP, GAP = 440, 150, 220, 15, 66, 56  # pixels; SCALE is a score of 1
 
 
 @dataclass
@@ -53,15 +56,15 @@ def line(x1: float, y1: float, x2: float, y2: float) -> str:
     return f'<path d="M{x1:.1f} {y1:.0f}L{x2:.1f} {y2:.0f}" stroke="#ccc"/>'
 
 
-def panel(left: int, title: str, rows: list[Row]) -> list[str]:
-    zero, bottom = left + LABELS, TOP + LINE * len(rows)
-    shapes = [text(left + 10, TOP - 16, title, 'font-weight="bold"')]
+def panel(left: int, top: int, title: str, rows: list[Row]) -> list[str]:
+    zero, bottom = left + LABELS, top + LINE * len(rows)
+    shapes = [text(left + 10, top - 16, title, 'font-weight="bold"')]
     for score in (0, 0.5, 1):
         x = zero + SCALE * score
-        shapes.append(line(x, TOP - 8, x, bottom - 4))
+        shapes.append(line(x, top - 8, x, bottom - 4))
         shapes.append(text(x, bottom + 10, f"{score:g}", 'text-anchor="middle"'))
     for number, row in enumerate(rows):
-        y = TOP + LINE * number
+        y = top + LINE * number
         ours, theirs = (zero + SCALE * row.floor / time for time in (row.time, row.peer_time))
         shapes.append(text(zero - 8, y + 4, row.name, 'text-anchor="end"'))
         shapes += [
@@ -73,7 +76,6 @@ def panel(left: int, title: str, rows: list[Row]) -> list[str]:
 
 
 def chart(groups: dict[str, list[Row]]) -> str:
-    height = TOP + LINE * max(len(groups[group]) for group in CHART_GROUPS) + 24
     shapes = [
         '<rect width="100%" height="100%" fill="white"/>',
         text(
@@ -84,10 +86,15 @@ def chart(groups: dict[str, list[Row]]) -> str:
         dot(690, 18, PEER_COLOUR),
         text(700, 22, "The fastest peer"),
     ]
-    for number, (group, title) in enumerate(CHART_GROUPS.items()):
-        shapes += panel(number * PANEL, title, groups[group])
+    height = 0
+    for number, column in enumerate(CHART_COLUMNS):
+        top = TOP
+        for group, title in column.items():
+            shapes += panel(number * PANEL, top, title, groups[group])
+            top += LINE * len(groups[group]) + GAP
+        height = max(height, top - GAP // 2)
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{PANEL * len(CHART_GROUPS)}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{PANEL * len(CHART_COLUMNS)}" '
         f'height="{height}" font-family="sans-serif" font-size="11" fill="{INK}">\n'
         + "\n".join(shapes)
         + "\n</svg>\n"

@@ -145,20 +145,27 @@ START_TEST(pointers_need_only_their_elements_alignment) {
     check_every_shift(16, 16, 16);
 }
 
-/* Every stage of a tile is padded to whole slices of channels and whole patches of outputs. */
+static void check_groups_stay_apart(oriel_dtype dtype, oriel_layout layout, int64_t channels) {
+    const test_problem problem = {
+        .conv = {
+            .input = {.dtype = dtype, .layout = layout, .lengths = {1, 2 * channels, 1, 4, 12}},
+            .weight.lengths = {10, channels, 1, 3, 3},
+            .groups = 2}};
+    test_trial trial = trial_random(&problem, test_seed());
+    host_tensor_set(&trial.input, (channels * 4 * 12) + 5, NAN); /* In the second group's first. */
+    trial_compute(&trial);
+    check_every_instance(&trial, (run_options){0});
+    trial_destroy(&trial);
+}
+
+/* A dense kernel pads a group's channels with zero weights, which must not meet the next group's
+ * inputs. These counts have the taps folded in, fill whole slices, and do neither. */
 START_TEST(special_value_stays_local_in_a_dense_layer) {
-    for (int dtype = ORIEL_F32; dtype <= ORIEL_BF16; dtype++) {
-        for (int64_t channels = 3; channels <= 19; channels += 8) {
-            const test_problem problem = {
-                .conv = {
-                    .input = {.dtype = (oriel_dtype)dtype, .lengths = {1, 2 * channels, 1, 6, 12}},
-                    .weight.lengths = {10, channels, 1, 3, 3},
-                    .groups = 2}};
-            test_trial trial = trial_random(&problem, test_seed());
-            host_tensor_set(&trial.input, (channels * 6 * 12) + 5, NAN); /* The second group's. */
-            trial_compute(&trial);
-            check_every_instance(&trial, (run_options){0});
-            trial_destroy(&trial);
+    static const int64_t channels[] = {3, 24, 27};
+    for (size_t i = 0; i < COUNT_OF(channels); i++) {
+        for (int layout = ORIEL_CHANNELS_FIRST; layout <= ORIEL_CHANNELS_LAST; layout++) {
+            check_groups_stay_apart(ORIEL_F32, (oriel_layout)layout, channels[i]);
+            check_groups_stay_apart(ORIEL_BF16, (oriel_layout)layout, channels[i]);
         }
     }
 }

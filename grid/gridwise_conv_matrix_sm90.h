@@ -78,7 +78,7 @@ ORIEL_DEVICE void fill_ring_with(const RingParams<T, Epilogue> &p, int team) {
     }
 }
 
-// BATCH is the chunks that a thread's registers hold. Pairs were a fifth slower with 4 than with 3.
+// BATCH is the chunks that a thread's registers hold. Pairs gain nothing from a fourth.
 template <int BATCH, class T, class Epilogue>
 ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
     if (p.halo.loading == Loading::SLICES)

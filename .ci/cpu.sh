@@ -16,17 +16,19 @@ require_passed() {
         { echo "$1 was skipped, or failed. The install stage provides its data." >&2 && false; }
 }
 
-# The test stage has run the threads in forward order; each pass here takes another.
+# The test stage has run the threads in forward order; each pass here takes another, and half as
+# many random problems from a seed of its own.
 stage_sanitize() {
     configure sanitize -DORIEL_PLATFORM=cpu -DORIEL_SANITIZE=ON
     cmake --build "$work/sanitize" --parallel "$jobs"
-    run_sanitized 32 reverse
-    run_sanitized 64 shuffled
+    run_sanitized 32 reverse 2
+    run_sanitized 64 shuffled 3
 }
 
 run_sanitized() {
     echo "Waves of $1, threads in $2 order"
-    ORIEL_CPU_WAVE_SIZE=$1 ORIEL_CPU_THREAD_ORDER=$2 UBSAN_OPTIONS=print_stacktrace=1 \
+    ORIEL_CPU_WAVE_SIZE=$1 ORIEL_CPU_THREAD_ORDER=$2 ORIEL_TEST_SEED=$3 ORIEL_TEST_ROUNDS=50 \
+        UBSAN_OPTIONS=print_stacktrace=1 \
         ctest --test-dir "$work/sanitize" --parallel "$jobs" --output-on-failure --no-tests=error
 }
 

@@ -77,9 +77,7 @@ inline Loading choose_loading(const DenseLayout &layout) {
     if (p.aligned && has_whole_slices(layout, p.input))
         return Loading::SLICES;
     const oriel_axis &row = p.axis[ORIEL_W];
-    const bool pads_with_zeros =
-        p.boundary == ORIEL_BOUNDARY_ZERO || row.pad_before + row.pad_after == 0;
-    if (oriel_facts_of(p.dtype).bytes == 2 && oriel_rows_pack(&p, 2) && pads_with_zeros &&
+    if (oriel_facts_of(p.dtype).bytes == 2 && oriel_rows_pack(&p, 2) && p.pads_rows_with_zeros() &&
         p.folded_taps == 1 && layout.spacing(ORIEL_W) == 1)
         return layout.may_transpose() && row.pad_before % 8 == 0 && oriel_rows_pack(&p, 8)
                    ? Loading::RUNS
@@ -121,7 +119,6 @@ inline void lower_loads(const DenseLayout &layout, int threads, Halo &halo) {
     halo.rows = divider(layout.span(ORIEL_H));
     halo.planes = divider(layout.span(ORIEL_D));
     halo.width = width;
-
     halo.bounce = p.boundary == ORIEL_BOUNDARY_ZERO ? -1 : p.boundary == ORIEL_BOUNDARY_REFLECT;
     for (int a = 0; a < ORIEL_AXES; a++)
         halo.spacing[a] = int(layout.spacing(a));

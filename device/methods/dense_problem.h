@@ -3,6 +3,7 @@
 #ifndef ORIEL_DEVICE_METHODS_DENSE_PROBLEM_H
 #define ORIEL_DEVICE_METHODS_DENSE_PROBLEM_H
 
+#include <oriel/device/internal/simplify.h>
 #include <oriel/device/methods/method.h>
 #include <oriel/grid/dense.h>
 
@@ -23,6 +24,12 @@ struct DenseProblem : oriel_problem {
     }
 
     int64_t depth() const { return group_inputs * folded_taps; }
+
+    // Whatever a window reads beyond the ends of a row is 0.
+    bool pads_rows_with_zeros() const {
+        return boundary == ORIEL_BOUNDARY_ZERO ||
+               axis[ORIEL_W].pad_before + axis[ORIEL_W].pad_after == 0;
+    }
 
     // A tensor of the given problem, as one of this.
     oriel_strides recast(oriel_strides strides) const {
@@ -51,7 +58,7 @@ struct DenseProblem : oriel_problem {
         input = {input.sample, 1, {}};
         weight = {weight.sample, 1, {}};
         for (oriel_axis &each : axis)
-            each = {1, 1, 1, 1, 1, 0, 0};
+            each = oriel_unit_axis();
     }
 
     // Then a tile can cover several small images.
@@ -68,8 +75,7 @@ struct DenseProblem : oriel_problem {
 
     void fold_columns(int chunk) {
         oriel_axis &row = axis[ORIEL_W];
-        const bool stays_inside = row.pad_before == 0 && row.pad_after == 0;
-        if (row.dilation > 1 || (boundary != ORIEL_BOUNDARY_ZERO && !stays_inside) ||
+        if (row.dilation > 1 || !pads_rows_with_zeros() ||
             row.window > most_folded_depth / group_inputs ||
             oriel_ceil_div(row.window * group_inputs, chunk) >=
                 row.window * oriel_ceil_div(group_inputs, chunk))

@@ -70,8 +70,7 @@ struct March {
     }
 
     // `wanted` is as MarchTile::run. A small problem takes shorter runs, until a compute unit has
-    // 512
-    // threads, which is about what the registers of these kernels allow.
+    // 512 threads, which is about what the registers of these kernels allow.
     static int run_length(const oriel_problem &p, int64_t wanted) {
         const oriel_axis &depth = p.axis[ORIEL_D];
         int64_t run = oriel_min(wanted, depth.out);

@@ -6,6 +6,7 @@
 
 #include <oriel/grid/dense_halo.h>
 #include <oriel/grid/dense_weights.h>
+#include <oriel/grid/dispatch.h>
 #include <oriel/grid/row_taps.h>
 
 namespace oriel {
@@ -95,29 +96,20 @@ struct DenseResults {
                     (along_channels ? 0 : run * run_length * p.op.output.strides.channel)};
     }
 
-    template <int PAIR>
-    ORIEL_DEVICE void fill_tray_with(const CrewSums<Tile> &sums) const {
-        ORIEL_UNROLL
-        for (int i = 0; i < 2 * tile_sums; i++) {
-            const int patch = i / tile_sums;
-            const Cell cell = cell_of<T>(i % tile_sums);
-            tray[tray_column(cell.column, wave_size()) + patch * tile_rows() + cell.row] =
-                sums[PAIR / column_tiles * 2 + patch][PAIR % column_tiles][i % tile_sums];
-        }
-        keep_branch<PAIR>();
-    }
-
     // Registers cannot be indexed, so there is a branch for each pair of tiles.
-    template <int LOW, int HIGH>
-    ORIEL_DEVICE void fill_tray(const CrewSums<Tile> &sums, int pair) const {
-        constexpr int middle = (LOW + HIGH) / 2;
-        if (LOW == HIGH)
-            fill_tray_with<LOW>(sums);
-        else if (pair <= middle)
-            fill_tray<LOW, middle>(sums, pair);
-        else
-            fill_tray<least(middle + 1, HIGH), HIGH>(sums, pair);
-    }
+    template <int PAIR>
+    struct FillTray {
+        ORIEL_DEVICE static void run(float *tray, const CrewSums<Tile> &sums) {
+            ORIEL_UNROLL
+            for (int i = 0; i < 2 * tile_sums; i++) {
+                const int patch = i / tile_sums;
+                const Cell cell = cell_of<T>(i % tile_sums);
+                tray[tray_column(cell.column, wave_size()) + patch * tile_rows() + cell.row] =
+                    sums[PAIR / column_tiles * 2 + patch][PAIR % column_tiles][i % tile_sums];
+            }
+            keep_branch<PAIR>();
+        }
+    };
 
     ORIEL_DEVICE float *biases() const { return tray + tray_column(8, wave_size()) - tile_columns; }
 
@@ -178,7 +170,8 @@ struct DenseResults {
         ORIEL_NO_UNROLL
         for (int tile = 0; tile * tile_columns < job.columns.count; tile++) {
             fetch_biases(tile * tile_columns);
-            fill_tray<0, Tile::patches / 2 * column_tiles - 1>(sums, pair * column_tiles + tile);
+            dispatch<FillTray, 0, Tile::patches / 2 * column_tiles - 1>(pair * column_tiles + tile,
+                                                                        tray, sums);
             sync_wave();
             ORIEL_UNROLL
             for (int r = 0; r < runs; r++) {

@@ -5,6 +5,7 @@
 #ifndef ORIEL_GRID_GRIDWISE_CONV_BOX_H
 #define ORIEL_GRID_GRIDWISE_CONV_BOX_H
 
+#include <oriel/grid/dispatch.h>
 #include <oriel/grid/operands.h>
 #include <oriel/grid/row_taps.h>
 #include <oriel/grid/tile.h>
@@ -30,19 +31,13 @@ struct BoxParams {
 
 template <class Tile, class T, class Epilogue>
 struct BoxBlock {
+    typedef StagedColumn<float, T> Column;
+    static constexpr int batch = 8; // loads in flight
+
     const BoxParams<Convolution<T, Epilogue>> &p;
     Place box;
 
     ORIEL_DEVICE int window(int a) const { return p.op.axis[a].window; }
-
-    ORIEL_DEVICE static void copy_column(float *to, int pitch, const T *from, int64_t step,
-                                         int count) {
-        constexpr int batch = 8;
-        ORIEL_NO_UNROLL
-        for (int i = 0; i < count; i += batch)
-            StagedColumn<float, T>::template copy<1, batch>(to + i * pitch, pitch, from + i * step,
-                                                            step, count - i);
-    }
 
     // A thread takes one place in a plane, and goes through the depth.
     ORIEL_DEVICE void stage_inputs() const {
@@ -66,8 +61,9 @@ struct BoxBlock {
             const int count = inside.end - inside.begin;
             from.at[ORIEL_D] += inside.begin;
             if (count > 0)
-                copy_column(to + inside.begin * p.plane_pitch, p.plane_pitch, p.op.input.at(from),
-                            p.op.input.strides.axis[ORIEL_D], count);
+                Column::template copy_all<batch>(to + inside.begin * p.plane_pitch, p.plane_pitch,
+                                                 p.op.input.at(from),
+                                                 p.op.input.strides.axis[ORIEL_D], count);
             ORIEL_NO_UNROLL
             for (int d = 0; d < planes - count; d++)
                 to[(d < inside.begin ? d : d + count) * p.plane_pitch] = 0;
@@ -81,39 +77,31 @@ struct BoxBlock {
              i += block_threads()) {
             int row = i;
             const int column = p.window_width.take_digit(row);
-            copy_column(shared_memory<float>() + p.weights + row * Tile::widest + column,
-                        window(ORIEL_H) * Tile::widest,
-                        p.op.weight.at(Place{box.channel, 0, {0, row, column}}),
-                        p.op.weight.strides.axis[ORIEL_D], window(ORIEL_D));
+            Column::template copy_all<batch>(
+                shared_memory<float>() + p.weights + row * Tile::widest + column,
+                window(ORIEL_H) * Tile::widest,
+                p.op.weight.at(Place{box.channel, 0, {0, row, column}}),
+                p.op.weight.strides.axis[ORIEL_D], window(ORIEL_D));
         }
     }
 
     // One plane of the window, which is TAPS wide. Each row of inputs feeds the thread's rows.
     template <int TAPS>
-    ORIEL_DEVICE void add_plane(const float *inputs, const float *weights,
-                                float (&sums)[Tile::rows][Tile::side]) const {
-        ORIEL_NO_UNROLL
-        for (int row = 0; row < window(ORIEL_H) + Tile::rows - 1; row++, inputs += p.row_pitch) {
-            float x[Tile::side + TAPS - 1];
-            read_run<Tile::side + TAPS - 1>(x, inputs);
-            ORIEL_UNROLL
-            for (int r = 0; r < Tile::rows; r++)
-                if (is_within(row - r, window(ORIEL_H)))
-                    add_taps<TAPS>(sums[r], x, weights + (row - r) * Tile::widest);
+    struct AddPlane {
+        ORIEL_DEVICE static void run(const BoxBlock &block, const float *inputs,
+                                     const float *weights, float (&sums)[Tile::rows][Tile::side]) {
+            const int height = block.window(ORIEL_H);
+            ORIEL_NO_UNROLL
+            for (int row = 0; row < height + Tile::rows - 1; row++, inputs += block.p.row_pitch) {
+                float x[Tile::side + TAPS - 1];
+                read_run<Tile::side + TAPS - 1>(x, inputs);
+                ORIEL_UNROLL
+                for (int r = 0; r < Tile::rows; r++)
+                    if (is_within(row - r, height))
+                        add_taps<TAPS>(sums[r], x, weights + (row - r) * Tile::widest);
+            }
         }
-    }
-
-    template <int LOW, int HIGH>
-    ORIEL_DEVICE void add_any_plane(const float *inputs, const float *weights,
-                                    float (&sums)[Tile::rows][Tile::side]) const {
-        constexpr int middle = (LOW + HIGH) / 2;
-        if (LOW == HIGH)
-            add_plane<LOW>(inputs, weights, sums);
-        else if (window(ORIEL_W) <= middle)
-            add_any_plane<LOW, middle>(inputs, weights, sums);
-        else
-            add_any_plane<least(middle + 1, HIGH), HIGH>(inputs, weights, sums);
-    }
+    };
 
     ORIEL_DEVICE void add_as_team(int teams) const {
         const int team = thread_in_block() / Tile::team, member = thread_in_block() % Tile::team;
@@ -121,8 +109,8 @@ struct BoxBlock {
         float *shared = shared_memory<float>(), sums[Tile::rows][Tile::side] = {};
         ORIEL_NO_UNROLL
         for (int d = team; d < window(ORIEL_D); d += teams)
-            add_any_plane<Tile::narrowest, Tile::widest>(
-                shared + (plane + d) * p.plane_pitch + row * p.row_pitch,
+            dispatch<AddPlane, Tile::narrowest, Tile::widest>(
+                window(ORIEL_W), *this, shared + (plane + d) * p.plane_pitch + row * p.row_pitch,
                 shared + p.weights + d * window(ORIEL_H) * Tile::widest, sums);
 
         float *to = shared + p.sums + (team * Tile::side + plane) * Tile::sums_pitch;

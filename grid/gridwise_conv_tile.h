@@ -6,6 +6,7 @@
 #ifndef ORIEL_GRID_GRIDWISE_CONV_TILE_H
 #define ORIEL_GRID_GRIDWISE_CONV_TILE_H
 
+#include <oriel/grid/dispatch.h>
 #include <oriel/grid/row_taps.h>
 #include <oriel/grid/team.h>
 #include <oriel/grid/tile.h>
@@ -88,10 +89,7 @@ struct ConvTileBlock {
             const int lane = p.lanes.take_digit(w);
             Number *to =
                 shared_at<Number>(p.weights) + h * p.weight_pitch + lane * p.weight_lane_pitch + w;
-            ORIEL_NO_UNROLL
-            for (int d = 0; d < planes; d += batch)
-                Share::template copy<1, batch>(to + d * plane_pitch, plane_pitch,
-                                               from + d * plane_stride, plane_stride, planes - d);
+            Share::template copy_all<batch>(to, plane_pitch, from, plane_stride, planes);
         }
     }
 
@@ -178,17 +176,13 @@ struct ConvTileBlock {
         }
     }
 
-    // Calls `add_rows<taps>`, where `taps` is from LOW to HIGH.
-    template <int LOW, int HIGH>
-    ORIEL_DEVICE void add_columns(int taps, const Rows &at) {
-        constexpr int middle = (LOW + HIGH) / 2;
-        if (LOW == HIGH)
-            add_rows<LOW>(at);
-        else if (taps <= middle)
-            add_columns<LOW, middle>(taps, at);
-        else
-            add_columns<least(middle + 1, HIGH), HIGH>(taps, at);
-    }
+    template <int TAPS>
+    struct AddRows {
+        template <class Block>
+        ORIEL_DEVICE static void run(Block &block, const Rows &at) {
+            block.template add_rows<TAPS>(at);
+        }
+    };
 
     ORIEL_DEVICE void add_plane(const Rows &plane) {
         ORIEL_NO_UNROLL
@@ -200,9 +194,10 @@ struct ConvTileBlock {
                 const int left = taps - first;
                 count =
                     left <= Tile::widest ? left : Tile::widest - (left <= Tile::widest + 4 ? 4 : 0);
-                add_columns<1, Tile::widest>(
-                    count, {plane.inputs + lane * p.lane_pitch + first,
-                            plane.weights + lane * p.weight_lane_pitch + first, plane.feeds});
+                dispatch<AddRows, 1, Tile::widest>(
+                    count, *this,
+                    Rows{plane.inputs + lane * p.lane_pitch + first,
+                         plane.weights + lane * p.weight_lane_pitch + first, plane.feeds});
             }
         }
     }

@@ -143,6 +143,16 @@ struct StagedColumn {
         }
     }
 
+    // Any number of single elements.
+    template <int BATCH>
+    ORIEL_DEVICE static void copy_all(To *place, int place_step, const T *source,
+                                      int64_t source_step, int count) {
+        ORIEL_NO_UNROLL
+        for (int done = 0; done < count; done += BATCH)
+            copy<1, BATCH>(place + done * place_step, place_step, source + done * source_step,
+                           source_step, count - done);
+    }
+
     // The rows inside the input, of the plane that lies `offset` from plane 0.
     template <int PACK>
     ORIEL_DEVICE void stage(const Spread &spread, To *buffer, int64_t offset) const {

@@ -7,54 +7,26 @@
 
 #include <oriel/grid/dense_loadings.h>
 #include <oriel/grid/dense_results_sm90.h>
+#include <oriel/grid/ring_sm90.h>
 
 namespace oriel {
 namespace internal {
 
-// Shared memory holds the barriers, the trays and then the slots.
-struct Ring {
-    static constexpr int lanes = 32, threads = crews * crew_threads; // on each side of it
-    static constexpr int most_slots = 8, trays = 2 * 8 * most_slots;
-    static constexpr int first_slot =
-        ceil_div(trays + threads / lanes * tray_bytes(lanes), 1024) * 1024;
-
-    int slots, slot_bytes;
-    int teams; // of the staging threads, which take the stages in turn; a power of two
-    Divider team_threads;
-};
-
-// Where one side is in the ring.
-struct Turn {
-    int slot;
-    uint32_t lap; // its parity
-
-    ORIEL_DEVICE uint32_t filled() const { return shared_address(shared_at<char>(16 * slot)); }
-    ORIEL_DEVICE uint32_t emptied() const { return filled() + 8; }
-
-    template <class T>
-    ORIEL_DEVICE Slice<T> *contents(const Ring &ring) const {
-        return shared_at<Slice<T>>(Ring::first_slot + slot * ring.slot_bytes);
-    }
-    ORIEL_DEVICE void advance(const Ring &ring) {
-        lap ^= slot == ring.slots - 1;
-        slot = slot == ring.slots - 1 ? 0 : slot + 1;
-    }
-};
-
-ORIEL_DEVICE void arrive_as_wave(uint32_t barrier) {
-    sync_wave();
-    if (lane_in_wave() == 0)
-        arrive_at(barrier);
-}
+// The crews' trays lie between the ring's barriers and its slots.
+constexpr int staging_threads = crews * crew_threads;
+constexpr int ring_start =
+    ceil_div(Ring::barrier_bytes + Ring::crew_waves * tray_bytes(Ring::lanes), 1024) * 1024;
 
 template <class T, class Epilogue>
 struct RingParams : DenseParams<T, Epilogue> {
     Ring ring;
+    int teams; // of the staging threads, which take the stages in turn; a power of two
+    Divider team_threads;
 };
 
 template <class Kind, int BATCH, class T, class Epilogue>
 ORIEL_DEVICE void fill_ring_with(const RingParams<T, Epilogue> &p, int team) {
-    const int thread = thread_in_block() & (p.ring.team_threads.value() - 1);
+    const int thread = thread_in_block() & (p.team_threads.value() - 1);
     unsigned turns = 0;
     Turn turn = {};
     ORIEL_NO_UNROLL
@@ -62,11 +34,11 @@ ORIEL_DEVICE void fill_ring_with(const RingParams<T, Epilogue> &p, int team) {
         const Job job = p.tiling.job(p.cut, p.partials.splits, number);
         ORIEL_NO_UNROLL
         for (int stage = job.stages.begin; stage < job.stages.end; stage++, turn.advance(p.ring)) {
-            if (int(turns++ & (p.ring.teams - 1)) != team)
+            if (int(turns++ & (p.teams - 1)) != team)
                 continue;
             Slice<T> *weights = turn.contents<T>(p.ring), *inputs = weights + p.halo.start;
             wait_at(turn.emptied(), turn.lap ^ 1);
-            if (thread == p.ring.team_threads.value() - 1)
+            if (thread == p.team_threads.value() - 1)
                 copy_bulk(shared_address(weights), p.weights.packed_stage(p.cut, job, stage),
                           p.cut.stage_slices() * int(sizeof(Slice<T>)), turn.filled());
             halo_of(p.op, p.cut, p.halo, job, stage, inputs).template stage<Kind, BATCH>(thread);
@@ -101,7 +73,7 @@ ORIEL_DEVICE void multiply_job(const RingParams<T, Epilogue> &p, const Job &job,
     __builtin_assume(job.stages.begin < job.stages.end); // or ptxas makes each product wait
     ORIEL_NO_UNROLL
     for (int stage = job.stages.begin; stage < job.stages.end; stage++, turn.advance(p.ring)) {
-        const uint32_t first = shared_address(turn.contents<T>(p.ring)) / sizeof(Slice<T>);
+        const uint32_t first = slice_address(turn.contents<T>(p.ring));
         const Descriptor right = Descriptor::of(first, 8, Tile::columns);
         const Descriptor left =
             TRANSPOSES
@@ -111,8 +83,8 @@ ORIEL_DEVICE void multiply_job(const RingParams<T, Epilogue> &p, const Job &job,
             begin_products();
             ORIEL_UNROLL
             for (int i = 0; i < Tile::patches; i++)
-                start_product<T, TRANSPOSES>(
-                    sums[i],
+                Product<Tile::columns>::template start<T, TRANSPOSES>(
+                    sums[i][0],
                     left.moved(p.halo.step_offsets[step] +
                                p.halo.patch_offsets[crew * Tile::patches + i]),
                     right.moved(step * step_slices * Tile::columns), adds);
@@ -129,11 +101,7 @@ ORIEL_DEVICE void multiply_job(const RingParams<T, Epilogue> &p, const Job &job,
         for (int step = 1; step < p.cut.step_count; step++)
             start_step(step, true);
     }
-    wait_products<0>();
-    constexpr int patch_sums = Tile::columns / tile_columns * tile_sums;
-    ORIEL_UNROLL
-    for (int i = 0; i < Tile::patches * patch_sums; i++)
-        claim_sum(sums[i / patch_sums][i % patch_sums / tile_sums][i % tile_sums]);
+    finish_products<sizeof sums / sizeof(float)>(sums[0][0]);
     arrive_as_wave(previous.emptied());
 }
 
@@ -148,30 +116,24 @@ ORIEL_DEVICE void empty_ring(const RingParams<T, Epilogue> &p, int crew) {
             multiply_job<Tile, true>(p, job, crew, turn, sums);
         else
             multiply_job<Tile, false>(p, job, crew, turn, sums);
-        store_results_sm90<Tile>(p, job, sums, crew, Ring::trays);
+        store_results_sm90<Tile>(p, job, sums, crew, Ring::barrier_bytes);
     }
 }
 
 template <class Tile, class T, class Epilogue>
-__global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * Ring::threads)
+__global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * staging_threads)
     conv_matrix_sm90(const RingParams<T, Epilogue> p) {
 #ifdef ORIEL_HAS_SM90A
-    if (thread_in_block() < p.ring.slots) {
-        const Turn turn = {thread_in_block(), 0};
-        create_barrier(turn.filled(), p.ring.team_threads.value() / Ring::lanes);
-        create_barrier(turn.emptied(), Ring::threads / Ring::lanes);
-        publish_shared_writes();
-    }
-    sync_block();
+    open_ring(p.ring, p.team_threads.value() / Ring::lanes);
 
     // Every thread starts with 128 registers, and the two sides share twice that.
     constexpr int crew_registers = most(Tile::patches * Tile::columns / 2 + 40, 128);
     constexpr int batch = (256 - crew_registers - 48) / 20;
-    const int first_thread = int(wave_uniform(thread_in_block() / Ring::lanes)) * Ring::lanes;
+    const int first_thread = first_thread_of_wave();
     const int crew = first_thread / crew_threads;
     if (crew >= crews) {
         lower_registers_to<256 - crew_registers>();
-        const int team = p.ring.team_threads.quotient(first_thread - Ring::threads);
+        const int team = p.team_threads.quotient(first_thread - staging_threads);
         fill_ring<batch>(p, team);
     } else {
         raise_registers_to<crew_registers>();

@@ -17,8 +17,8 @@ enum { REPEATS = 10 }; /* The emulator has no timing to vary. */
 enum { REPEATS = 100 };
 #endif
 
-/* Two small windows, then three problems that are split between blocks. */
-enum { FIRST_SPLIT = 2 };
+/* Three small windows, then three problems that are split between blocks. */
+enum { FIRST_SPLIT = 3 };
 static const test_problem PROBLEMS[] = {
     {.conv = {.input.lengths = {1, 2, 6, 12, 32}, .weight.lengths = {2, 1, 3, 3, 3}, .groups = 2},
      .has_bias = true},
@@ -26,6 +26,10 @@ static const test_problem PROBLEMS[] = {
               .input.lengths = {1, 2, 5, 9, 16},
               .window = {3, 3, 3},
               .stride = {1, 1, 1}}},
+    {.conv = {.input = {.dtype = ORIEL_BF16,
+                        .layout = ORIEL_CHANNELS_LAST,
+                        .lengths = {1, 8, 1, 5, 6}},
+              .weight = {.layout = ORIEL_CHANNELS_LAST, .lengths = {8, 8, 1, 3, 2}}}},
     {.conv = {.input.lengths = {1, 1, 32, 32, 32}, .weight.lengths = {1, 1, 31, 31, 30}}},
     {.pool = {.op = ORIEL_POOL_AVG, .input.lengths = {1, 2, 40, 40, 40}, .window = {40, 40, 40}}},
     {.conv = {.input = {.dtype = ORIEL_F16, .lengths = {1, 64, 1, 4, 8}},

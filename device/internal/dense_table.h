@@ -6,7 +6,7 @@
 
 #if defined(ORIEL_PLATFORM_NVIDIA) && __CUDACC_VER_MAJOR__ >= 12
 #define ORIEL_MAY_HAVE_SM90A 1
-#include <oriel/device/methods/conv_matrix_sm90.h>
+#include <oriel/device/methods/conv_wide_sm90.h>
 #endif
 
 namespace oriel {
@@ -53,7 +53,8 @@ struct DenseTable {
     using Portable = Table<ConvMatrixMethod<Tiles, T, Epilogue>...>;
 #ifdef ORIEL_MAY_HAVE_SM90A
     template <class... Tiles>
-    using Hopper = Table<ConvMatrixSm90Method<Tiles, T, Epilogue>...>;
+    using Hopper = Table<ConvWideSm90Method<ConvMatrixMethod<Wide, T, Epilogue>, T, Epilogue>,
+                         ConvMatrixSm90Method<Tiles, T, Epilogue>...>;
 #else
     template <class... Tiles>
     using Hopper = Table<>;

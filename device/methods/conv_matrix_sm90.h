@@ -8,6 +8,14 @@
 namespace oriel {
 namespace internal {
 
+template <class Params, void (*KERNEL)(Params)>
+const char *refuse_all_but_hopper(const oriel_problem &p) {
+    if (p.device.architecture != 90)
+        return "a Hopper GPU";
+    static const bool is_compiled = has_sm90_body(KERNEL);
+    return is_compiled ? nullptr : "code for sm_90a";
+}
+
 template <class Tile, class T, class Epilogue>
 struct RingKernel {
     typedef RingParams<T, Epilogue> Params;
@@ -16,19 +24,11 @@ struct RingKernel {
 
     static const char *name() { return "conv_matrix_sm90"; }
 
-    static bool is_compiled() {
-        static const bool answer = has_sm90_body(conv_matrix_sm90<Tile, T, Epilogue>);
-        return answer;
-    }
-
     static const char *refusal(const oriel_problem &p) {
-        return p.device.architecture == 90 && is_compiled() ? nullptr
-                                                            : "a Hopper GPU, and code for sm_90a";
+        return refuse_all_but_hopper<Params, conv_matrix_sm90<Tile, T, Epilogue>>(p);
     }
 
-    static int ring_bytes(const oriel_problem &p) {
-        return p.device.shared_bytes - Ring::first_slot;
-    }
+    static int ring_bytes(const oriel_problem &p) { return p.device.shared_bytes - ring_start; }
     static int stage_bytes(const oriel_problem &p) { return ring_bytes(p) / 2; }
 
     static int launch(const oriel_call &call, const DenseLayout &layout, Params &params) {
@@ -37,11 +37,13 @@ struct RingKernel {
         const int slots = least(ring_bytes(p) / stage_bytes, int(Ring::most_slots));
         // A short stage is mostly the wait for its loads, so several should be under way.
         const int teams = slots >= 3 ? 2 : 1;
-        params.ring = {slots, stage_bytes, teams, divider(Ring::threads / teams)};
-        lower_halo(layout, Ring::threads / teams, params.halo);
+        params.ring = {ring_start, slots, stage_bytes};
+        params.teams = teams;
+        params.team_threads = divider(staging_threads / teams);
+        lower_halo(layout, staging_threads / teams, params.halo);
         return launch_flat(conv_matrix_sm90<Tile, T, Epilogue>,
-                           least(params.tiling.jobs, p.device.compute_units), 2 * Ring::threads,
-                           Ring::first_slot + params.ring.slots * stage_bytes, call, params);
+                           least(params.tiling.jobs, p.device.compute_units), 2 * staging_threads,
+                           params.ring.end(), call, params);
     }
 };
 

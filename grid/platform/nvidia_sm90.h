@@ -8,8 +8,10 @@
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 #define ORIEL_HAS_SM90A 1
 #define ORIEL_SM90_LAUNCH_BOUNDS(threads) __launch_bounds__(threads, 1)
+#define ORIEL_SM90_IN_PLACE __grid_constant__ // a parameter whose address is taken
 #else
 #define ORIEL_SM90_LAUNCH_BOUNDS(threads) __launch_bounds__(1)
+#define ORIEL_SM90_IN_PLACE
 #endif
 
 namespace oriel {
@@ -35,6 +37,14 @@ ORIEL_DEVICE void raise_registers_to() {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
 }
 
+// ---- Barriers for a part of a block -------------------------------------------------------------
+
+// Barrier 0 is `sync_block`'s.
+template <int THREADS>
+ORIEL_DEVICE void sync_some(int barrier) {
+    asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(THREADS) : "memory");
+}
+
 // ---- Barriers in shared memory, 8 bytes each ----------------------------------------------------
 
 ORIEL_DEVICE void create_barrier(uint32_t barrier, int arrivals) {
@@ -55,10 +65,15 @@ ORIEL_DEVICE void wait_at(uint32_t barrier, uint32_t parity) {
                  : "memory");
 }
 
-// The barrier's phase also waits for this copy. The thread must not have arrived yet.
+// The barrier's phase also waits for copies of so many bytes. The thread must not have arrived yet.
+ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes) {
+    asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(bytes)
+                 : "memory");
+}
+
 ORIEL_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, uint32_t barrier) {
-    asm volatile("mbarrier.expect_tx.shared::cta.b64 [%3], %2;\n"
-                 "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+    expect_bytes(barrier, bytes);
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
                  "[%0], [%1], %2, [%3];" ::"r"(to),
                  "l"(from), "r"(bytes), "r"(barrier)
                  : "memory");
@@ -110,6 +125,10 @@ struct Descriptor {
     ORIEL_DEVICE static Descriptor of_runs(uint32_t first, int next_8_depths) {
         return of(first, next_8_depths | 1 << 30, next_8_depths);
     }
+    // K-major with that swizzle: a row is 8 slices, and slice s of row r lies at 8 r + (s ^ r % 8).
+    // Rows count from the start of shared memory, so `first` may be that of any.
+    ORIEL_DEVICE static Descriptor of_rows(uint32_t first) { return of(first, 64 | 1 << 30, 1); }
+
     ORIEL_DEVICE uint64_t moved(int slices) const {
         return uint64_t(eight_rows) << 32 | (start + uint32_t(slices));
     }
@@ -128,56 +147,75 @@ ORIEL_DEVICE void wait_products() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 
-// Keeps the compiler from reading `sum` before the wait that precedes this.
-ORIEL_DEVICE void claim_sum(float &sum) {
-    asm volatile("" : "+f"(sum)::"memory");
+// Waits for them all, and keeps the compiler from reading their sums before that.
+template <int COUNT>
+ORIEL_DEVICE void finish_products(float *sums) {
+    wait_products<0>();
+    ORIEL_UNROLL
+    for (int i = 0; i < COUNT; i++)
+        asm volatile("" : "+f"(sums[i])::"memory");
 }
 
-// `start_product` multiplies 64 x 16 by 16 x COLUMNS. A wave gets 16 of the rows, in the cells of
-// the MMA form. Unless `adds`, the product replaces the sums. The sums are the last operands, so
-// that each list is the start of the next.
+// `start` multiplies 64 x 16 by 16 x COLUMNS. A wave gets 16 of the rows, in the cells of the MMA
+// form, and a thread COLUMNS / 2 sums. Unless `adds`, the product replaces them.
+template <int COLUMNS>
+struct Product;
+
+// The sums are operands 3 and up. These lists have all but the first, which needs no comma.
 // clang-format off
-#define ORIEL_NAMES_16 "%3, %4, %5, %6, %7, %8, %9, %10"
-#define ORIEL_NAMES_32 ORIEL_NAMES_16 ", %11, %12, %13, %14, %15, %16, %17, %18"
-#define ORIEL_NAMES_64 ORIEL_NAMES_32 ", %19, %20, %21, %22, %23, %24, %25, %26" \
-                                      ", %27, %28, %29, %30, %31, %32, %33, %34"
-#define ORIEL_NAMES_96 ORIEL_NAMES_64 ", %35, %36, %37, %38, %39, %40, %41, %42" \
-                                      ", %43, %44, %45, %46, %47, %48, %49, %50"
-#define ORIEL_NAMES_128 ORIEL_NAMES_96 ", %51, %52, %53, %54, %55, %56, %57, %58" \
-                                       ", %59, %60, %61, %62, %63, %64, %65, %66"
-#define ORIEL_NAMES_144 ORIEL_NAMES_128 ", %67, %68, %69, %70, %71, %72, %73, %74"
+#define ORIEL_SUMS_16(X) X(4) X(5) X(6) X(7) X(8) X(9) X(10)
+#define ORIEL_SUMS_32(X) ORIEL_SUMS_16(X) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)
+#define ORIEL_SUMS_48(X) ORIEL_SUMS_32(X) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26)
+#define ORIEL_SUMS_64(X) ORIEL_SUMS_48(X) X(27) X(28) X(29) X(30) X(31) X(32) X(33) X(34)
+#define ORIEL_SUMS_80(X) ORIEL_SUMS_64(X) X(35) X(36) X(37) X(38) X(39) X(40) X(41) X(42)
+#define ORIEL_SUMS_96(X) ORIEL_SUMS_80(X) X(43) X(44) X(45) X(46) X(47) X(48) X(49) X(50)
+#define ORIEL_SUMS_112(X) ORIEL_SUMS_96(X) X(51) X(52) X(53) X(54) X(55) X(56) X(57) X(58)
+#define ORIEL_SUMS_128(X) ORIEL_SUMS_112(X) X(59) X(60) X(61) X(62) X(63) X(64) X(65) X(66)
+#define ORIEL_SUMS_136(X) ORIEL_SUMS_128(X) X(67) X(68) X(69) X(70)
+#define ORIEL_SUMS_144(X) ORIEL_SUMS_136(X) X(71) X(72) X(73) X(74)
+#define ORIEL_SUMS_152(X) ORIEL_SUMS_144(X) X(75) X(76) X(77) X(78)
+#define ORIEL_SUMS_160(X) ORIEL_SUMS_152(X) X(79) X(80) X(81) X(82)
+#define ORIEL_SUMS_168(X) ORIEL_SUMS_160(X) X(83) X(84) X(85) X(86)
+#define ORIEL_SUMS_176(X) ORIEL_SUMS_168(X) X(87) X(88) X(89) X(90)
+#define ORIEL_SUMS_184(X) ORIEL_SUMS_176(X) X(91) X(92) X(93) X(94)
+#define ORIEL_SUMS_192(X) ORIEL_SUMS_184(X) X(95) X(96) X(97) X(98)
+#define ORIEL_SUMS_200(X) ORIEL_SUMS_192(X) X(99) X(100) X(101) X(102)
+#define ORIEL_SUMS_208(X) ORIEL_SUMS_200(X) X(103) X(104) X(105) X(106)
+#define ORIEL_SUMS_216(X) ORIEL_SUMS_208(X) X(107) X(108) X(109) X(110)
+#define ORIEL_SUMS_224(X) ORIEL_SUMS_216(X) X(111) X(112) X(113) X(114)
+#define ORIEL_SUMS_232(X) ORIEL_SUMS_224(X) X(115) X(116) X(117) X(118)
+#define ORIEL_SUMS_240(X) ORIEL_SUMS_232(X) X(119) X(120) X(121) X(122)
+#define ORIEL_SUMS_248(X) ORIEL_SUMS_240(X) X(123) X(124) X(125) X(126)
+#define ORIEL_SUMS_256(X) ORIEL_SUMS_248(X) X(127) X(128) X(129) X(130)
+#define ORIEL_SUM_NAME(operand) ", %" #operand
+#define ORIEL_SUM_VALUE(operand) , "+f"(sums[(operand) - 3])
 
-#define ORIEL_TILE(t) "+f"(sums[t][0]), "+f"(sums[t][1]), "+f"(sums[t][2]), "+f"(sums[t][3]), \
-                      "+f"(sums[t][4]), "+f"(sums[t][5]), "+f"(sums[t][6]), "+f"(sums[t][7])
-#define ORIEL_SUMS_16 ORIEL_TILE(0)
-#define ORIEL_SUMS_32 ORIEL_SUMS_16, ORIEL_TILE(1)
-#define ORIEL_SUMS_64 ORIEL_SUMS_32, ORIEL_TILE(2), ORIEL_TILE(3)
-#define ORIEL_SUMS_96 ORIEL_SUMS_64, ORIEL_TILE(4), ORIEL_TILE(5)
-#define ORIEL_SUMS_128 ORIEL_SUMS_96, ORIEL_TILE(6), ORIEL_TILE(7)
-#define ORIEL_SUMS_144 ORIEL_SUMS_128, ORIEL_TILE(8)
+#define ORIEL_WGMMA(columns, type, transposes)                                           \
+    asm volatile("{ .reg .pred adds; setp.ne.u32 adds, %2, 0;\n"                         \
+                 "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type "." type   \
+                 " {%3" ORIEL_SUMS_##columns(ORIEL_SUM_NAME) "},"                        \
+                 " %0, %1, adds, 1, 1, " #transposes ", 0; }"                            \
+                 : "+l"(left), "+l"(right), "+r"(adds),                                  \
+                   "+f"(sums[0]) ORIEL_SUMS_##columns(ORIEL_SUM_VALUE))
 
-#define ORIEL_WGMMA(columns, type, transposes)                                             \
-    asm volatile("{ .reg .pred adds; setp.ne.u32 adds, %2, 0;\n"                           \
-                 "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type "." type     \
-                 " {" ORIEL_NAMES_##columns "}, %0, %1, adds, 1, 1, " #transposes ", 0; }" \
-                 : "+l"(left), "+l"(right), "+r"(adds), ORIEL_SUMS_##columns)
+#define ORIEL_PRODUCT(columns)                                                           \
+    template <>                                                                          \
+    struct Product<columns> {                                                            \
+        template <class T, bool TRANSPOSES>                                              \
+        ORIEL_DEVICE static void start(float *sums, uint64_t left, uint64_t right,       \
+                                       uint32_t adds) {                                  \
+            if (is_f16(T()) && TRANSPOSES) ORIEL_WGMMA(columns, "f16", 1);               \
+            else if (is_f16(T()))          ORIEL_WGMMA(columns, "f16", 0);               \
+            else if (TRANSPOSES)           ORIEL_WGMMA(columns, "bf16", 1);              \
+            else                           ORIEL_WGMMA(columns, "bf16", 0);              \
+        }                                                                                \
+    };
 
-#define ORIEL_START_PRODUCT(columns)                                                       \
-    template <class T, bool TRANSPOSES>                                                    \
-    ORIEL_DEVICE void start_product(float (&sums)[(columns) / 16][8], uint64_t left,       \
-                                    uint64_t right, uint32_t adds) {                       \
-        if (is_f16(T()) && TRANSPOSES) ORIEL_WGMMA(columns, "f16", 1);                     \
-        else if (is_f16(T()))          ORIEL_WGMMA(columns, "f16", 0);                     \
-        else if (TRANSPOSES)           ORIEL_WGMMA(columns, "bf16", 1);                    \
-        else                           ORIEL_WGMMA(columns, "bf16", 0);                    \
-    }
-
-ORIEL_START_PRODUCT(16)
-ORIEL_START_PRODUCT(32)
-ORIEL_START_PRODUCT(64)
-ORIEL_START_PRODUCT(96)
-ORIEL_START_PRODUCT(128)
-ORIEL_START_PRODUCT(144)
+ORIEL_PRODUCT(16) ORIEL_PRODUCT(32) ORIEL_PRODUCT(64) ORIEL_PRODUCT(96) ORIEL_PRODUCT(128)
+ORIEL_PRODUCT(136) ORIEL_PRODUCT(144) ORIEL_PRODUCT(152) ORIEL_PRODUCT(160) ORIEL_PRODUCT(168)
+ORIEL_PRODUCT(176) ORIEL_PRODUCT(184) ORIEL_PRODUCT(192) ORIEL_PRODUCT(200) ORIEL_PRODUCT(208)
+ORIEL_PRODUCT(216) ORIEL_PRODUCT(224) ORIEL_PRODUCT(232) ORIEL_PRODUCT(240) ORIEL_PRODUCT(248)
+ORIEL_PRODUCT(256)
 // clang-format on
 
 } // namespace internal

@@ -54,10 +54,11 @@ class Result:
 
 def describe(problem: Problem) -> oriel.PoolDesc | oriel.ConvDesc:
     dtype = DTYPES[problem.dtype]
+    layout = oriel.CHANNELS_LAST if problem.channels_last else oriel.CHANNELS_FIRST
     desc: oriel.PoolDesc | oriel.ConvDesc
     if problem.op == "conv":
         desc = oriel.ConvDesc(
-            weight=oriel.Tensor(dtype, oriel.CHANNELS_FIRST, problem.weight_shape),
+            weight=oriel.Tensor(dtype, layout, problem.weight_shape),
             groups=problem.groups,
             boundary=BOUNDARIES.index(problem.boundary),
             activation=ACTIVATIONS.index(problem.activation),
@@ -70,7 +71,6 @@ def describe(problem: Problem) -> oriel.PoolDesc | oriel.ConvDesc:
             count_pad=problem.count_pad,
             indices=oriel.Tensor(DTYPES[problem.index_dtype] if problem.index_dtype else 0),
         )
-    layout = oriel.CHANNELS_LAST if problem.channels_last else oriel.CHANNELS_FIRST
     desc.input = oriel.Tensor(dtype, layout, problem.shape)
     desc.spatial_axes = len(problem.window)
     for field, _ in oriel.GEOMETRY:
@@ -99,6 +99,8 @@ class Runner:
     ) -> Iterator[Result]:
         """All arrays are in logical order. One of bf16 holds its bits, in any 16-bit type."""
         channel_axis = -1 if problem.channels_last else 1
+        if weight is not None:
+            weight = np.moveaxis(weight, 1, channel_axis)
         desc = describe(problem)
         with ExitStack() as stack:
             buffers = oriel.Buffers(

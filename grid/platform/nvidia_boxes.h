@@ -1,0 +1,99 @@
+// Hopper's tensor memory accelerator, which copies a box of a tensor to or from shared memory.
+// There the box is packed, in the rows of `Descriptor::of_rows`. What lies outside the tensor is
+// read as 0 and is not written.
+#ifndef ORIEL_GRID_PLATFORM_NVIDIA_BOXES_H
+#define ORIEL_GRID_PLATFORM_NVIDIA_BOXES_H
+
+#include <oriel/grid/platform/nvidia_sm90.h>
+
+#include <cuda.h> // for its types: nothing links to the driver
+
+namespace oriel {
+namespace internal {
+
+constexpr int box_rank = 5, box_row_bytes = 128;
+constexpr int longest_box = 256, longest_box_step = 8;
+constexpr int64_t box_stride_limit = int64_t(1) << 40;
+
+// For elements of two bytes, from the innermost axis out. That one has no stride, and the others'
+// are in bytes, a multiple of 16. A box takes every `steps`th element of those that it `spans`.
+struct BoxShape {
+    cuuint64_t lengths[box_rank], strides[box_rank];
+    cuuint32_t spans[box_rank], steps[box_rank];
+};
+
+// It must be an ORIEL_SM90_IN_PLACE parameter.
+typedef CUtensorMap BoxMap;
+
+typedef decltype(&cuTensorMapEncodeTiled) BoxEncoder;
+
+inline BoxEncoder find_box_encoder() {
+    const char *name = "cuTensorMapEncodeTiled";
+    void *function = nullptr;
+#if CUDART_VERSION >= 12050
+    cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault);
+#else
+    cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
+#endif
+    return reinterpret_cast<BoxEncoder>(function);
+}
+
+// Null if the driver has none.
+inline BoxEncoder box_encoder() {
+    static const BoxEncoder encoder = find_box_encoder();
+    return encoder;
+}
+
+// Returns the runtime's error code.
+inline int map_boxes(BoxMap &map, const void *data, const BoxShape &shape) {
+    const auto encode = [&] {
+        return box_encoder()(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, box_rank,
+                             const_cast<void *>(data), shape.lengths, shape.strides + 1,
+                             shape.spans, shape.steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                             CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    };
+    CUresult result = encode();
+    if (result == CUDA_ERROR_INVALID_CONTEXT) { // The runtime gives a new thread one on demand.
+        size_t unused;
+        cudaDeviceGetLimit(&unused, cudaLimitStackSize);
+        result = encode();
+    }
+    return result == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+struct Corner {
+    int at[box_rank];
+};
+
+#define ORIEL_BOX_OPERANDS(map, corner)                                                            \
+    "l"(&(map)), "r"((corner).at[0]), "r"((corner).at[1]), "r"((corner).at[2]),                    \
+        "r"((corner).at[3]), "r"((corner).at[4])
+
+// The barrier must `expect_bytes`.
+ORIEL_DEVICE void load_box(uint32_t to, const BoxMap &map, const Corner &corner, uint32_t barrier) {
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%6], [%0, {%1, %2, %3, %4, %5}], [%7];" ::ORIEL_BOX_OPERANDS(map, corner),
+                 "r"(to), "r"(barrier)
+                 : "memory");
+}
+
+ORIEL_DEVICE void store_box(const BoxMap &map, const Corner &corner, uint32_t from) {
+    asm volatile("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group "
+                 "[%0, {%1, %2, %3, %4, %5}], [%6];\n"
+                 "cp.async.bulk.commit_group;" ::ORIEL_BOX_OPERANDS(map, corner),
+                 "r"(from)
+                 : "memory");
+}
+
+#undef ORIEL_BOX_OPERANDS
+
+// Until this thread's `store_box`es have no more need of shared memory.
+ORIEL_DEVICE void wait_stored_boxes() {
+    asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+}
+
+} // namespace internal
+} // namespace oriel
+
+#endif

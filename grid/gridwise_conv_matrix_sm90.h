@@ -45,7 +45,7 @@ ORIEL_DEVICE void fill_ring_with(const RingParams<T, Epilogue> &p, int team) {
             commit_copies();
             wait_copies<0>();
             publish_shared_writes();
-            arrive_as_wave(turn.filled());
+            arrive_at(turn.filled()); // Racecheck does not let one lane speak for its wave.
         }
     }
 }
@@ -124,7 +124,7 @@ template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * staging_threads)
     conv_matrix_sm90(const RingParams<T, Epilogue> p) {
 #ifdef ORIEL_HAS_SM90A
-    open_ring(p.ring, p.team_threads.value() / Ring::lanes);
+    open_ring(p.ring, p.team_threads.value());
 
     // Every thread starts with 128 registers, and the two sides share twice that.
     constexpr int crew_registers = most(Tile::patches * Tile::columns / 2 + 40, 128);

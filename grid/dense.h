@@ -5,7 +5,8 @@
 // through the depth in stages, each a few channels under a band of the window. A stage's inputs lie
 // in shared memory once, as slices of channels (matrix.h), so a tap is only an offset.
 //
-// With few channels, the taps along W are folded in among them, which wastes less of a slice.
+// With few channels, the taps along W are folded into the depth, channel after channel, which
+// wastes less of a slice. Dead taps, whose inputs and weights are 0, may fill a channel's slice.
 #ifndef ORIEL_GRID_DENSE_H
 #define ORIEL_GRID_DENSE_H
 
@@ -73,8 +74,9 @@ struct DenseCut {
     TapNumbering stages, steps;
     Divider stage_count;
     int step_count;
-    Divider channels; // the inputs of a group
-    int folded_taps;  // 1 if there is no folding
+    int channels;        // the inputs of a group
+    Divider folded_taps; // 1 if there is no folding
+    Range<int> live_taps;
     Divider columns, group_blocks;
     int group_outputs;
 
@@ -86,7 +88,7 @@ struct DenseCut {
             start.at[a] *= steps.along[a].value();
         return start;
     }
-    ORIEL_HOST_DEVICE int depth() const { return channels.value() * folded_taps; }
+    ORIEL_HOST_DEVICE int depth() const { return channels * folded_taps.value(); }
     ORIEL_HOST_DEVICE int stage_slices() const {
         return step_count * step_slices * columns.value();
     }

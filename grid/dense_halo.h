@@ -3,8 +3,8 @@
 // way. A stride along W is dealt out into phases, so that a tap's 8 neighbouring rows stay
 // together.
 //
-// A line is one row of one plane: one chunk of it if that passes through registers, or else all. A
-// thread keeps to its place across the lines.
+// A line is one row of one plane: all its chunks, or one if registers could not hold them. A thread
+// keeps to its place across the lines.
 #ifndef ORIEL_GRID_DENSE_HALO_H
 #define ORIEL_GRID_DENSE_HALO_H
 
@@ -19,9 +19,10 @@ enum class Loading {
     PAIRS,    // a word from each channel, which is two neighbouring places
     ELEMENTS, // an element from each channel, wherever they lie
     FEW,      // likewise, where the whole depth is at most `few_elements`
+    TAPS,     // a slice of folded taps from each channel, as four words
     RUNS      // 8 places from each of two channels, which are left for the product to transpose
 };
-constexpr int few_elements = 4;
+constexpr int few_elements = 4, most_tap_slices = 4;
 
 // Its pitches and offsets count slices. The input's steps count bytes.
 struct Halo {
@@ -31,13 +32,15 @@ struct Halo {
     Divider across, rows, planes; // `across` threads share a line
     int down;                     // the lines that the threads take at once
     int spacing[ORIEL_AXES];      // of the staged inputs
-    int width;
+    int width, depth;
     int bounce; // beyond an edge: -1 carries on, 0 stays there, and 1 comes back
     Divider phases;
     int phase_pitch, row_pitch, plane_pitch, slice_pitch;
     uint64_t steps[ORIEL_AXES], channel_step, chunk_step;
     bool is_folded;
-    uint64_t folded_steps[most_folded_depth]; // from the first element, by depth
+    uint64_t folded_chunks[most_folded_depth / chunk_depth<float>()]; // from the first element
+    uint64_t next_channel; // from a channel's last folded tap
+    uint64_t first_taps;   // a bit for each depth that starts a channel, or for all with no folding
 
     int eight_rows;
     int patch_offsets[most_patches], step_offsets[most_steps];
@@ -132,7 +135,7 @@ ORIEL_DEVICE HaloStaging<T> halo_of(const Convolution<T, Epilogue> &op, const De
     const auto first = [&](int a) {
         return op.axis[a].start(job.at[a]) + start.at[a] * op.axis[a].dilation;
     };
-    const T *volume = op.input.volume(job.sample, job.columns.group * cut.channels.value());
+    const T *volume = op.input.volume(job.sample, job.columns.group * cut.channels);
     return {op.axis,        cut,
             halo,           reinterpret_cast<uintptr_t>(volume),
             start.chunk,    first(ORIEL_D),

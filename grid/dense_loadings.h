@@ -123,6 +123,60 @@ struct PairLoading {
     }
 };
 
+// A bit for each of the live folded taps from column `w` on that lie within the row.
+template <class T>
+ORIEL_DEVICE uint64_t taps_inside(const HaloStaging<T> &s, int w) {
+    const Range<int> live = s.cut.live_taps;
+    const int begin = most(live.begin, -w), end = least(live.end, s.axis[ORIEL_W].in - w);
+    return begin < end ? ~uint64_t(0) >> (64 - (end - begin)) << begin : 0;
+}
+
+// Windows start on even columns and rows end on one, so a word is inside or outside as a whole.
+template <class T>
+struct TapLoading {
+    static constexpr int depth = Slice<T>::depth, words = 4;
+    typedef Pack<T, 4 / sizeof(T)> Loaded[most_tap_slices][words];
+    uintptr_t from;
+    Slice<T> *to;
+    uint32_t masks[words];
+    int channels;
+
+    ORIEL_DEVICE TapLoading(const HaloStaging<T> &s, int column) {
+        const int w = s.first_column + column * s.halo.spacing[ORIEL_W];
+        const int skipped = s.first_chunk * step_slices;
+        from = s.volume + uint64_t(int64_t(w)) * sizeof(T) + skipped * s.halo.channel_step;
+        to = s.buffer + column;
+        channels = least(s.cut.channels - skipped, s.halo.line_chunks * step_slices);
+        const uint64_t taps = taps_inside(s, w);
+        ORIEL_UNROLL
+        for (int i = 0; i < words; i++)
+            masks[i] = (taps >> 2 * i & 1 ? 0xffff : 0) | (taps >> 2 * i & 2 ? 0xffff0000 : 0);
+    }
+    ORIEL_DEVICE void fetch(const Halo &halo, const Line<T> &line, Loaded &slices) const {
+        uintptr_t address = from + line.from;
+        ORIEL_UNROLL
+        for (int c = 0; c < most_tap_slices; c++, address += halo.channel_step) {
+            ORIEL_UNROLL
+            for (int i = 0; i < words; i++) {
+                slices[c][i] = {};
+                load_if(Global(), line.is_inside && c < channels && masks[i], slices[c][i],
+                        pointer_to<T>(address + i * sizeof(uint32_t)));
+            }
+        }
+    }
+    ORIEL_DEVICE void put(const Halo &halo, int line, const Loaded &slices) const {
+        ORIEL_UNROLL
+        for (int c = 0; c < most_tap_slices; c++) {
+            Pack<T, depth> slice;
+            ORIEL_UNROLL
+            for (int i = 0; i < words; i++)
+                slice.words[i] = slices[c][i].words[0] & masks[i];
+            if (c < halo.line_chunks * step_slices)
+                store(Shared(), to[line + c * halo.slice_pitch].values, slice);
+        }
+    }
+};
+
 // It loads the first COUNT of a chunk, and the rest are 0.
 template <class T, int COUNT = chunk_depth<T>()>
 struct ElementLoading {
@@ -130,28 +184,28 @@ struct ElementLoading {
     typedef Pack<T, 1> Loaded[chunk];
     uintptr_t from;
     Slice<T> *to;
-    Range<int> inside; // the depths whose taps are within the row
+    uint64_t inside; // a bit for each depth whose tap is within the row
 
     ORIEL_DEVICE ElementLoading(const HaloStaging<T> &s, int column) {
         const int w = s.source(ORIEL_W, s.first_column + column * s.halo.spacing[ORIEL_W]);
-        const Range<int> taps = points_within(w, s.cut.folded_taps, 1, {0, s.axis[ORIEL_W].in});
         from = s.volume + uint64_t(int64_t(w)) * s.halo.steps[ORIEL_W];
         to = s.buffer + s.halo.place_of(column);
-        inside = {taps.begin * s.cut.channels.value(), taps.end * s.cut.channels.value()};
+        inside = taps_inside(s, w) * s.halo.first_taps;
     }
 
-    // Without folding, the table's first entries serve every chunk.
+    // Without folding, what holds for the first chunk holds for all.
     ORIEL_DEVICE void fetch(const Halo &halo, const Line<T> &line, Loaded &elements) const {
-        const Range<int> own = points_within(line.first, int(chunk), 1, inside);
-        const uint32_t wanted =
-            line.is_inside ? ((1U << own.end) - 1) >> own.begin << own.begin : 0;
-        const uint64_t *steps = halo.folded_steps + (halo.is_folded && wanted ? line.first : 0);
-        const uintptr_t address = from + line.from;
+        const int count = line.is_inside ? clamped(halo.depth - line.first, chunk + 1) : 0;
+        const int skipped = halo.is_folded && count > 0 ? line.first : 0;
+        const uint32_t wanted = uint32_t(inside >> skipped) & ((1U << count) - 1);
+        const uint32_t starts = uint32_t(halo.first_taps >> skipped);
+        uintptr_t address = from + line.from + halo.folded_chunks[unsigned(skipped) / chunk];
         ORIEL_UNROLL
         for (int i = 0; i < chunk; i++) {
             elements[i] = {};
             if (i < COUNT)
-                load_if(Global(), wanted & 1U << i, elements[i], pointer_to<T>(address + steps[i]));
+                load_if(Global(), wanted & 1U << i, elements[i], pointer_to<T>(address));
+            address += starts & 2U << i ? halo.next_channel : halo.steps[ORIEL_W];
         }
     }
     ORIEL_DEVICE void put(const Halo &halo, int line, const Loaded &elements) const {

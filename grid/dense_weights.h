@@ -46,11 +46,13 @@ struct DenseWeights {
             Pack<T, 1> elements[depth] = {};
             ORIEL_UNROLL
             for (int i = 0; i < depth; i++) {
-                int folded_tap = first + i;
-                const int channel = cut.channels.take_digit(folded_tap);
-                load_if(Global(), i < count, elements[i],
+                int channel = first + i;
+                const int folded = cut.folded_taps.take_digit(channel);
+                load_if(Global(),
+                        i < count && folded >= cut.live_taps.begin && folded < cut.live_taps.end,
+                        elements[i],
                         filter + channel * tensor.strides.channel +
-                            folded_tap * tensor.strides.axis[ORIEL_W]);
+                            (folded - cut.live_taps.begin) * tensor.strides.axis[ORIEL_W]);
             }
             slice = joined(elements);
         }

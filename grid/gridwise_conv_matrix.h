@@ -37,6 +37,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
             halo.template stage<SliceLoading<T>, 1>(thread);
         else if (sizeof(T) == 2 && p.halo.loading == Loading::PAIRS)
             halo.template stage<PairLoading<T>, 1>(thread);
+        else if (sizeof(T) == 2 && p.halo.loading == Loading::TAPS)
+            halo.template stage<TapLoading<T>, 1>(thread);
         else
             halo.template stage<ElementLoading<T>, 1>(thread);
         commit_copies();

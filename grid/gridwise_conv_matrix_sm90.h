@@ -50,7 +50,7 @@ ORIEL_DEVICE void fill_ring_with(const RingParams<T, Epilogue> &p, int team) {
     }
 }
 
-// BATCH is the chunks that a thread's registers hold. Pairs gain nothing from a fourth.
+// BATCH is the chunks that a thread's registers hold.
 template <int BATCH, class T, class Epilogue>
 ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
     if (p.halo.loading == Loading::SLICES)
@@ -58,7 +58,9 @@ ORIEL_DEVICE void fill_ring(const RingParams<T, Epilogue> &p, int team) {
     else if (p.halo.loading == Loading::RUNS)
         fill_ring_with<RunLoading<T>, 1>(p, team);
     else if (p.halo.loading == Loading::PAIRS)
-        fill_ring_with<PairLoading<T>, least(BATCH, 3)>(p, team);
+        fill_ring_with<PairLoading<T>, BATCH>(p, team);
+    else if (p.halo.loading == Loading::TAPS)
+        fill_ring_with<TapLoading<T>, BATCH>(p, team);
     else if (p.halo.loading == Loading::FEW)
         fill_ring_with<ElementLoading<T, few_elements>, least(3 * BATCH, 7)>(p, team);
     else
@@ -127,16 +129,16 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * staging_threads)
     open_ring(p.ring, p.team_threads.value());
 
     // Every thread starts with 128 registers, and the two sides share twice that.
-    constexpr int crew_registers = most(Tile::patches * Tile::columns / 2 + 40, 128);
+    constexpr int crew_registers = most(Tile::patches * Tile::columns / 2 + 40, 112);
     constexpr int batch = (256 - crew_registers - 48) / 20;
     const int first_thread = first_thread_of_wave();
     const int crew = first_thread / crew_threads;
     if (crew >= crews) {
-        lower_registers_to<256 - crew_registers>();
+        change_registers<128, 256 - crew_registers>();
         const int team = p.team_threads.quotient(first_thread - staging_threads);
         fill_ring<batch>(p, team);
     } else {
-        raise_registers_to<crew_registers>();
+        change_registers<128, crew_registers>();
         empty_ring<Tile>(p, crew);
     }
 #else

@@ -127,13 +127,18 @@ static inline bool oriel_strides_divide(const oriel_strides *strides, const int6
     return true;
 }
 
-/* Input rows are contiguous, and consist of whole aligned packs of `count` elements. */
-static inline bool oriel_rows_pack(const oriel_problem *p, int64_t count) {
+/* Input rows are contiguous, and consist of whole packs of `count` elements. */
+static inline bool oriel_rows_could_pack(const oriel_problem *p, int64_t count) {
     const int64_t *unit = &p->input.axis[ORIEL_W];
-    if (count == 1)
-        return *unit == 1 || p->axis[ORIEL_W].in == 1;
-    return p->aligned && *unit == 1 && p->axis[ORIEL_W].in % count == 0 &&
+    return *unit == 1 && p->axis[ORIEL_W].in % count == 0 &&
            oriel_strides_divide(&p->input, unit, count);
+}
+
+/* And those are aligned. */
+static inline bool oriel_rows_pack(const oriel_problem *p, int64_t count) {
+    if (count == 1)
+        return p->input.axis[ORIEL_W] == 1 || p->axis[ORIEL_W].in == 1;
+    return p->aligned && oriel_rows_could_pack(p, count);
 }
 
 /* Likewise for the channels of one place. */

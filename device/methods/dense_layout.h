@@ -49,11 +49,14 @@ struct DenseLayout {
     int64_t weight_slices() const { return steps() * step_slices * kernel.columns; }
     int64_t packed_slices() const { return column_blocks() * stages() * weight_slices(); }
 
+    int64_t blocks_at_once() const {
+        return int64_t(p->device.compute_units) * kernel.resident_blocks;
+    }
+
     // A problem too small to occupy the GPU shares out its stages. Each split should have enough
     // steps to pay for writing its sums and reading them again.
     int64_t split_stages() const {
-        const int64_t places = int64_t(p->device.compute_units) * kernel.resident_blocks;
-        const int64_t splits = oriel_min(places / tiles(), stages() * steps() / 16);
+        const int64_t splits = oriel_min(blocks_at_once() / tiles(), stages() * steps() / 16);
         return oriel_ceil_div(stages(), oriel_max(splits, 1));
     }
     int64_t splits() const { return oriel_ceil_div(stages(), split_stages()); }
@@ -130,7 +133,9 @@ struct DenseLayout {
         const int64_t products = steps() * kernel.patches * (16 + kernel.columns / 3);
         const bool writes_halves = p->output.channel != 1 && length(ORIEL_W) < kernel.chunk;
         const int64_t results = int64_t(kernel.patches) * kernel.columns * (writes_halves ? 12 : 4);
-        return double(tiles()) *
+        const int64_t turns =
+            tiles() > blocks_at_once() ? oriel_round_up(tiles(), blocks_at_once()) : tiles();
+        return double(turns) *
                (double(stages()) * double(2 * products + staging + 80) / 2 + double(results));
     }
 

@@ -18,8 +18,9 @@ inline DenseCut lower_cut(const DenseLayout &layout) {
     }
     cut.stage_count = divider(layout.stages());
     cut.step_count = int(layout.steps());
-    cut.channels = divider(layout.p->group_inputs);
-    cut.folded_taps = int(layout.p->folded_taps);
+    cut.channels = int(layout.p->group_inputs);
+    cut.folded_taps = divider(layout.p->folded_taps);
+    cut.live_taps = layout.p->live_taps;
     cut.columns = divider(layout.kernel.columns);
     cut.group_blocks = divider(layout.group_blocks());
     cut.group_outputs = int(layout.p->group_outputs);
@@ -76,6 +77,8 @@ inline Loading choose_loading(const DenseLayout &layout) {
     const DenseProblem &p = *layout.p;
     if (p.aligned && has_whole_slices(layout, p.input))
         return Loading::SLICES;
+    if (p.aligned && p.has_tap_slices)
+        return Loading::TAPS;
     const oriel_axis &row = p.axis[ORIEL_W];
     if (oriel_facts_of(p.dtype).bytes == 2 && oriel_rows_pack(&p, 2) && p.pads_rows_with_zeros() &&
         p.folded_taps == 1 && layout.spacing(ORIEL_W) == 1)
@@ -110,8 +113,9 @@ inline void lower_loads(const DenseLayout &layout, int threads, Halo &halo) {
     halo.line_loads = halo.loading == Loading::PAIRS    ? ceil_div(width + may_start_odd, 2)
                       : halo.loading == Loading::SLICES ? width * step_slices
                                                         : width;
-    const bool copies = halo.loading == Loading::SLICES || halo.loading == Loading::RUNS;
-    halo.line_chunks = int(copies ? layout.chunks : 1);
+    const bool takes_all = halo.loading == Loading::SLICES || halo.loading == Loading::RUNS ||
+                           halo.loading == Loading::TAPS;
+    halo.line_chunks = int(takes_all ? layout.chunks : 1);
     halo.lines =
         int(layout.chunks / halo.line_chunks * layout.span(ORIEL_H) * layout.span(ORIEL_D));
     halo.across = divider(threads_across(halo.line_loads, halo.lines, threads));
@@ -119,6 +123,7 @@ inline void lower_loads(const DenseLayout &layout, int threads, Halo &halo) {
     halo.rows = divider(layout.span(ORIEL_H));
     halo.planes = divider(layout.span(ORIEL_D));
     halo.width = width;
+    halo.depth = int(p.depth());
     halo.bounce = p.boundary == ORIEL_BOUNDARY_ZERO ? -1 : p.boundary == ORIEL_BOUNDARY_REFLECT;
     for (int a = 0; a < ORIEL_AXES; a++)
         halo.spacing[a] = int(layout.spacing(a));
@@ -126,15 +131,19 @@ inline void lower_loads(const DenseLayout &layout, int threads, Halo &halo) {
 
 inline void lower_steps(const DenseLayout &layout, Halo &halo) {
     const DenseProblem &p = *layout.p;
-    const uint64_t bytes = oriel_facts_of(p.dtype).bytes, channels = p.group_inputs;
+    const uint64_t bytes = oriel_facts_of(p.dtype).bytes, taps = p.folded_taps;
     for (int a = 0; a < ORIEL_AXES; a++)
         halo.steps[a] = p.input.axis[a] * bytes;
     halo.is_folded = p.folded_taps > 1;
     halo.channel_step = p.input.channel * bytes;
     halo.chunk_step = halo.is_folded ? 0 : layout.kernel.chunk * halo.channel_step;
-    for (int i = 0; i < oriel_min(p.depth(), most_folded_depth); i++)
-        halo.folded_steps[i] =
-            i % channels * halo.channel_step + i / channels * halo.steps[ORIEL_W];
+    halo.next_channel = halo.channel_step - (taps - 1) * halo.steps[ORIEL_W];
+    for (int i = 0; i < oriel_min(p.depth(), most_folded_depth); i++) {
+        halo.first_taps |= uint64_t(i % taps == 0) << i;
+        if (i % layout.kernel.chunk == 0)
+            halo.folded_chunks[i / layout.kernel.chunk] =
+                i / taps * halo.channel_step + i % taps * halo.steps[ORIEL_W];
+    }
 }
 
 inline void lower_halo(const DenseLayout &layout, int threads, Halo &halo) {

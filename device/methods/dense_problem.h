@@ -5,19 +5,22 @@
 
 #include <oriel/device/internal/simplify.h>
 #include <oriel/device/methods/method.h>
-#include <oriel/grid/dense.h>
+#include <oriel/grid/dense_halo.h>
 
 namespace oriel {
 namespace internal {
 
 struct DenseProblem : oriel_problem {
     int64_t group_inputs, group_outputs, folded_taps;
-    int sample_axis; // which the samples have taken, or -1
+    Range<int> live_taps;
+    bool has_tap_slices; // a channel's folded taps are a slice, of words if the input is aligned
+    int sample_axis;     // which the samples have taken, or -1
 
     // `chunk` is the depth of a step.
     DenseProblem(const oriel_problem &given, int chunk)
         : oriel_problem(given), group_inputs(in_channels / groups),
-          group_outputs(out_channels / groups), folded_taps(1), sample_axis(-1) {
+          group_outputs(out_channels / groups), folded_taps(1), live_taps{0, 1},
+          has_tap_slices(false), sample_axis(-1) {
         join_whole_volume_to_channels();
         move_samples_to_an_idle_axis();
         fold_columns(chunk);
@@ -81,7 +84,26 @@ struct DenseProblem : oriel_problem {
                 row.window * oriel_ceil_div(group_inputs, chunk))
             return;
         folded_taps = row.window;
+        live_taps.end = int(row.window);
         row.window = 1;
+        fill_out_slices(chunk);
+    }
+
+    // For stems with an even stride, where that takes no more steps.
+    void fill_out_slices(int chunk) {
+        constexpr int slice = Slice<f16>::depth;
+        oriel_axis &row = axis[ORIEL_W];
+        const int lead = int(row.pad_before % 2);
+        has_tap_slices =
+            chunk == step_slices * slice && group_inputs <= most_tap_slices &&
+            depth() > few_elements && lead + folded_taps <= slice &&
+            oriel_ceil_div(group_inputs, step_slices) == oriel_ceil_div(depth(), chunk) &&
+            row.stride % 2 == 0 && oriel_rows_could_pack(this, 2);
+        if (!has_tap_slices)
+            return;
+        row.pad_before += lead;
+        live_taps = {lead, lead + int(folded_taps)};
+        folded_taps = slice;
     }
 };
 

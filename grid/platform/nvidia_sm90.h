@@ -27,14 +27,12 @@ bool has_sm90_body(void (*kernel)(Params)) {
 
 // ---- Registers, which the four waves of a crew give up or claim together ------------------------
 
-template <int REGISTERS>
-ORIEL_DEVICE void lower_registers_to() {
-    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(REGISTERS));
-}
-
-template <int REGISTERS>
-ORIEL_DEVICE void raise_registers_to() {
-    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
+template <int FROM, int TO>
+ORIEL_DEVICE void change_registers() {
+    if (TO < FROM)
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(TO));
+    else
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(TO));
 }
 
 // ---- Barriers for a part of a block -------------------------------------------------------------

@@ -244,6 +244,22 @@ static void dense_layers(ref_random *random, problem_sketch *sketch) {
     draw_layer_channels(random, sketch);
 }
 
+/* A few channels under a wide window, mostly with an even stride. */
+static void dense_stems(ref_random *random, problem_sketch *sketch) {
+    sketch->axes[WIDTH] = plain_axis(ref_random_int(random, 3, 9), 1);
+    sketch->axes[WIDTH].stride = PICK(random, 1, 2, 2, 2, 2, 4);
+    sketch->axes[HEIGHT] = plain_axis(PICK(random, 1, 3, 7, 40), 2);
+    sketch->axes[DEPTH] = plain_axis(ref_random_int(random, 1, 2), 1);
+    draw_padding(random, sketch);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++)
+        fit_outputs(random, sketch, i, ref_random_int(random, 1, i == WIDTH ? 24 : 3));
+    sketch->layout = ORIEL_CHANNELS_FIRST;
+    sketch->lengths[WIDTH] += sketch->lengths[WIDTH] % 2;
+    sketch->group_inputs = PICK(random, 1, 2, 3, 3, 3, 4);
+    sketch->group_outputs = PICK(random, 8, 24);
+    sketch->channels = sketch->group_inputs * PICK(random, 1, 1, 2);
+}
+
 /* So few outputs that the channels are split among blocks; or only one, as in a patch embedding. */
 static void dense_and_deep(ref_random *random, problem_sketch *sketch) {
     const bool whole = chance(random, 40);
@@ -292,6 +308,7 @@ const problem_family FAMILIES[] = {
     CONV(cubes_on_small_volumes, 30),
     DENSE(dense_and_grouped, 30),
     DENSE(dense_layers, 50),
+    DENSE(dense_stems, 25),
     DENSE(dense_and_deep, 15),
 };
 const int FAMILY_COUNT = COUNT_OF(FAMILIES);

@@ -177,7 +177,7 @@ struct TapLoading {
     }
 };
 
-// It loads the first COUNT of a chunk, and the rest are 0.
+// With a COUNT of less than a chunk, that is the most that the whole depth can be.
 template <class T, int COUNT = chunk_depth<T>()>
 struct ElementLoading {
     static constexpr int depth = Slice<T>::depth, chunk = chunk_depth<T>();
@@ -195,8 +195,9 @@ struct ElementLoading {
 
     // Without folding, what holds for the first chunk holds for all.
     ORIEL_DEVICE void fetch(const Halo &halo, const Line<T> &line, Loaded &elements) const {
-        const int count = line.is_inside ? clamped(halo.depth - line.first, chunk + 1) : 0;
-        const int skipped = halo.is_folded && count > 0 ? line.first : 0;
+        const int first = COUNT < chunk ? 0 : line.first;
+        const int count = line.is_inside ? clamped(halo.depth - first, chunk + 1) : 0;
+        const int skipped = halo.is_folded && first < halo.depth ? first : 0;
         const uint32_t wanted = uint32_t(inside >> skipped) & ((1U << count) - 1);
         const uint32_t starts = uint32_t(halo.first_taps >> skipped);
         uintptr_t address = from + line.from + halo.folded_chunks[unsigned(skipped) / chunk];

@@ -12,6 +12,7 @@ namespace internal {
 // What one load holds: neighbouring taps of one window, or one tap of neighbouring channels.
 struct GatherTile {
     static constexpr int pack = 1, channels = 1;
+    static constexpr int outer = ORIEL_D;   // the first axis along which a window may have extent
     static constexpr int batch = 4;         // loads in flight
     static constexpr bool has_rival = true; // a tile kernel can take the windows that overlap much
 };
@@ -29,18 +30,19 @@ struct GatherParams {
 };
 
 // Steps through one thread's share of a window's taps.
+template <int OUTER>
 struct TapCursor {
     int at[ORIEL_AXES], step[ORIEL_AXES];
     Range<int> span[ORIEL_AXES];
 
-    ORIEL_DEVICE bool has_tap() const { return at[ORIEL_D] < span[ORIEL_D].end; }
+    ORIEL_DEVICE bool has_tap() const { return at[OUTER] < span[OUTER].end; }
 
     ORIEL_DEVICE void advance() {
         bool carry = has_tap();
         ORIEL_UNROLL
-        for (int a = ORIEL_AXES - 1; a >= 0; a--) {
+        for (int a = ORIEL_AXES - 1; a >= OUTER; a--) {
             at[a] += carry ? step[a] : 0;
-            carry = a > 0 && at[a] >= span[a].end;
+            carry = a > OUTER && at[a] >= span[a].end;
             at[a] = carry ? span[a].begin : at[a];
         }
     }
@@ -61,7 +63,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(team_block_threads, has_indices<Reducer>() ?
     const bool has_item = item < p.items.count;
     const Place place = p.items.place(has_item ? item : 0);
 
-    TapCursor cursor;
+    TapCursor<Tile::outer> cursor;
     bool has_share = has_item;
     ORIEL_UNROLL
     for (int a = 0; a < ORIEL_AXES; a++) {

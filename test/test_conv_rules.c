@@ -170,6 +170,27 @@ START_TEST(special_value_stays_local_in_a_dense_layer) {
     }
 }
 
+/* Seven taps are staged as eight. Column 4 lies just before a padded window, and column 7 just
+ * after one that is not. */
+START_TEST(special_value_stays_local_in_a_stem) {
+    for (int pad = 0; pad <= 3; pad += 3) {
+        const test_problem problem = {
+            .conv = {.input = {.dtype = ORIEL_F16, .lengths = {1, 3, 1, 1, 20}},
+                     .weight.lengths = {8, 3, 1, 1, 7},
+                     .stride = {1, 1, 2},
+                     .pad_before = {0, 0, pad}}};
+        test_trial trial = trial_create(&problem);
+        for (int64_t i = 0; i < ref_count(&trial.input.shape); i++)
+            host_tensor_set(&trial.input, i, i == (pad ? 4 : 7) ? NAN : 1);
+        for (int64_t i = 0; i < ref_count(&trial.weight.shape); i++)
+            host_tensor_set(&trial.weight, i, 1);
+        trial_compute(&trial);
+        check_every_instance(&trial, (run_options){0});
+        check_every_instance(&trial, (run_options){.shifts[BUFFER_INPUT] = 1});
+        trial_destroy(&trial);
+    }
+}
+
 START_TEST(packed_weights_serve_runs_with_any_alignment_and_no_workspace) {
     const test_problem problem = {
         .conv = {.input = {.dtype = ORIEL_BF16, .lengths = {1, 64, 1, 6, 8}},
@@ -181,13 +202,13 @@ START_TEST(packed_weights_serve_runs_with_any_alignment_and_no_workspace) {
 }
 
 int main(void) {
-    return RUN_TESTS("conv rules", kernel_as_large_as_the_volume_gives_one_output,
-                     kernel_need_not_be_a_cube, kernel_is_not_flipped,
-                     stride_dilation_and_causal_padding_combine, each_group_reads_its_own_channels,
-                     padding_is_zero_by_default, replicate_repeats_the_edge,
-                     reflect_mirrors_as_often_as_needed_without_repeating_the_edge,
-                     activation_follows_bias_and_keeps_nan, f32_keeps_bits_that_tf32_would_drop,
-                     any_axis_may_exceed_a_grid_axis, pointers_need_only_their_elements_alignment,
-                     special_value_stays_local_in_a_dense_layer,
-                     packed_weights_serve_runs_with_any_alignment_and_no_workspace);
+    return RUN_TESTS(
+        "conv rules", kernel_as_large_as_the_volume_gives_one_output, kernel_need_not_be_a_cube,
+        kernel_is_not_flipped, stride_dilation_and_causal_padding_combine,
+        each_group_reads_its_own_channels, padding_is_zero_by_default, replicate_repeats_the_edge,
+        reflect_mirrors_as_often_as_needed_without_repeating_the_edge,
+        activation_follows_bias_and_keeps_nan, f32_keeps_bits_that_tf32_would_drop,
+        any_axis_may_exceed_a_grid_axis, pointers_need_only_their_elements_alignment,
+        special_value_stays_local_in_a_stem, special_value_stays_local_in_a_dense_layer,
+        packed_weights_serve_runs_with_any_alignment_and_no_workspace);
 }

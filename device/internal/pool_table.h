@@ -84,6 +84,9 @@ struct PoolTable {
     struct GatherRows : GatherTile {
         static constexpr int pack = wide;
     };
+    struct GatherOneRow : GatherRows { // as a global window is, once its axes are joined
+        static constexpr int outer = ORIEL_W;
+    };
     struct GatherChannels : GatherTile {
         static constexpr int channels = least(int(wide), 8);
         static constexpr bool has_rival = tuned && plain;
@@ -135,7 +138,8 @@ struct PoolTable {
                   If<tuned && plain, Marching<Same<Smooth, 4>>>,
                   If<tuned && plain && half, Marching<Same<SmallSmoothPairs, 2>>>,
                   If<tuned && plain, Marching<SmallSmooth, SmallPyramid>>,
-                  If<tuned, Marching<AnyHalving, AnyStem, AnySmooth>, Gathering<GatherRows>>,
+                  If<tuned, Marching<AnyHalving, AnyStem, AnySmooth>,
+                     If<plain, Gathering<GatherOneRow>>, Gathering<GatherRows>>,
                   If<tuned || plain, Gathering<GatherChannels>, PoolBrickMethod<T, Reducer>>,
                   If<tuned && plain, Tiled<Last, Tall>>, If<tuned || plain, Tiled<Flat>>,
                   Tiled<Shallow>, If<tuned && plain, Tiled<Deepest, Deep>>,

@@ -20,6 +20,8 @@ struct PoolGatherMethod : WithoutPacking {
 
     static void label(Label &name) {
         name.start<T, Reducer>("pool_gather");
+        if (Tile::outer == ORIEL_W)
+            name.add("_row");
         if (Tile::pack > 1)
             name.add("_pack", Tile::pack);
         if (Tile::channels > 1)
@@ -30,6 +32,9 @@ struct PoolGatherMethod : WithoutPacking {
         const oriel_axis &row = p->axis[ORIEL_W];
         if (const char *reason = refuse_huge(*p))
             return reason;
+        for (int a = 0; a < Tile::outer; a++)
+            if (p->axis[a].window > 1)
+                return "a window within one row";
         if (Tile::pack > 1 &&
             (!oriel_rows_pack(p, Tile::pack) || row.dilation > 1 || row.window % Tile::pack != 0 ||
              row.pad_before % Tile::pack != 0 || (row.out > 1 && row.stride % Tile::pack != 0)))
@@ -80,8 +85,10 @@ struct PoolGatherMethod : WithoutPacking {
             s.parts[a] = 1;
         }
 
+        // Enough loads to outweigh the start of a thread.
+        constexpr int least_loads = (Tile::outer == ORIEL_W ? 2 : 4) * Tile::batch;
+
         // Neighbouring lanes should read neighbouring bytes, so they share a long row first.
-        constexpr int least_loads = 4 * Tile::batch; // to outweigh the start of a thread
         while (!s.box_channels && s.team < 32 && s.share(ORIEL_W) * load_bytes > 16 &&
                s.share(ORIEL_W) > 1 && s.thread_loads() > least_loads)
             s.halve(ORIEL_W);

@@ -12,8 +12,9 @@ namespace internal {
 // What one load holds: neighbouring taps of one window, or one tap of neighbouring channels.
 struct GatherTile {
     static constexpr int pack = 1, channels = 1;
-    static constexpr int outer = ORIEL_D;   // the first axis along which a window may have extent
-    static constexpr int batch = 4;         // loads in flight
+    static constexpr int outer = ORIEL_D;     // the first axis along which a window may have extent
+    static constexpr int batch = 4;           // loads in flight
+    static constexpr int resident_blocks = 0; // as the compiler likes
     static constexpr bool has_rival = true; // a tile kernel can take the windows that overlap much
 };
 
@@ -49,7 +50,8 @@ struct TapCursor {
 };
 
 template <class Tile, class T, class Reducer>
-__global__ void ORIEL_LAUNCH_BOUNDS(team_block_threads, has_indices<Reducer>() ? 2 : 0)
+__global__ void ORIEL_LAUNCH_BOUNDS(team_block_threads,
+                                    has_indices<Reducer>() ? 2 : Tile::resident_blocks)
     pool_gather(const GatherParams<Pooling<T, Reducer>> p) {
     constexpr int width = Tile::pack * Tile::channels;
     const Pooling<T, Reducer> &op = p.op;

@@ -46,19 +46,14 @@ inline BoxEncoder box_encoder() {
 
 // Returns the runtime's error code.
 inline int map_boxes(BoxMap &map, const void *data, const BoxShape &shape) {
-    const auto encode = [&] {
-        return box_encoder()(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, box_rank,
-                             const_cast<void *>(data), shape.lengths, shape.strides + 1,
-                             shape.spans, shape.steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                             CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-    };
-    CUresult result = encode();
-    if (result == CUDA_ERROR_INVALID_CONTEXT) { // The runtime gives a new thread one on demand.
-        size_t unused;
-        cudaDeviceGetLimit(&unused, cudaLimitStackSize);
-        result = encode();
-    }
+    size_t unused; // The driver needs a context, and any such call gives a new thread one.
+    if (const cudaError_t error = cudaDeviceGetLimit(&unused, cudaLimitStackSize))
+        return error;
+    const CUresult result =
+        box_encoder()(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, box_rank, const_cast<void *>(data),
+                      shape.lengths, shape.strides + 1, shape.spans, shape.steps,
+                      CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return result == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue;
 }
 

@@ -112,7 +112,7 @@ def summary_table(groups: dict[str, list[Row]]) -> list[str]:
         theirs = statistics.geometric_mean(row.floor / row.peer_time for row in rows)
         lines.append(
             f"| {group} | {len(rows)} | {ours:.2f} | {min(scores):.2f} | {theirs:.2f} "
-            f"| {ours / theirs:.1f} |"
+            f"| {ours / theirs:.2f} |"
         )
     return lines
 

@@ -244,9 +244,9 @@ typedef struct oriel_buffers {
 ORIEL_API oriel_status oriel_run(const oriel_plan *plan, const oriel_buffers *buffers,
                                  oriel_stream stream);
 
-/* A dense convolution rearranges its weights at every run. If they are fixed, this queues that work
- * once, into `packed_weight_bytes` of device memory aligned to 16 bytes. A run of the same plan
- * that is given the result does not read `weight`. It is not for storing, or for any other plan.
+/* Most dense convolutions rearrange their weights at every run. If they are fixed, this queues that
+ * work once, into `packed_weight_bytes` of device memory aligned to 16 bytes. A run of the same
+ * plan that is given the result does not read `weight`. It is not for storing, or for another plan.
  *
  * If `packed_weight_bytes` is zero this does nothing, and a run ignores `packed_weight`. */
 ORIEL_API oriel_status oriel_pack_weight(const oriel_plan *plan, const void *weight,

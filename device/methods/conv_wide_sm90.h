@@ -56,8 +56,9 @@ struct BoxedTensor {
 template <class Portable, class T, class Epilogue>
 struct ConvWideSm90Method : WithoutWorkspace {
     typedef WideParams<T, Epilogue> Params;
-    static constexpr int unfolded =
-        1; // as the depth of a step, which folding could not fill better
+
+    // A map has no place for folded taps, and DenseProblem folds none for a step of this depth.
+    static constexpr int unfolded = 1;
 
     static void label(Label &name) { name.start<T, Epilogue>("conv_wide_sm90"); }
 
@@ -95,6 +96,7 @@ struct ConvWideSm90Method : WithoutWorkspace {
     }
 
     // As many steps under way as fit, with a slot of inputs for each stage that they can touch.
+    // All start on a multiple of 8 rows, the period of the swizzle.
     static void lay_out_rings(const WideLayout &layout, Params &params) {
         const auto bytes = [](int64_t rows, int unit) {
             return int(oriel_round_up(rows, unit)) * box_row_bytes;

@@ -1,4 +1,5 @@
 /* Each of N, C, D, H and W may be longer than the 65535 that a grid's y and z allow. */
+#include "support/example.h"
 #include "support/run.h"
 #include "support/suite.h"
 
@@ -55,7 +56,20 @@ START_TEST(convolution_takes_any_axis_past_65535) {
     }
 }
 
+static double mean_of_counted_pair(int64_t number) {
+    return (2 * (double)number) + 1.5;
+}
+
+START_TEST(batch_may_exceed_a_grid_axis) {
+    check_example(&(test_example){.pool = {.op = ORIEL_POOL_AVG,
+                                           .spatial_axes = 2,
+                                           .input.lengths = {66000, 1, 1, 2},
+                                           .window = {1, 2}},
+                                  .input.formula = counting,
+                                  .output.formula = mean_of_counted_pair});
+}
+
 int main(void) {
     return RUN_TESTS("long axes", pooling_takes_any_axis_past_65535,
-                     convolution_takes_any_axis_past_65535);
+                     convolution_takes_any_axis_past_65535, batch_may_exceed_a_grid_axis);
 }

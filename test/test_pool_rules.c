@@ -102,19 +102,6 @@ START_TEST(ceil_mode_window_may_overhang_by_any_amount) {
                        .indices = VALUES(1)});
 }
 
-static double mean_of_counted_pair(int64_t number) {
-    return (2 * (double)number) + 1.5;
-}
-
-START_TEST(batch_may_exceed_a_grid_axis) {
-    check_example(&(test_example){.pool = {.op = ORIEL_POOL_AVG,
-                                           .spatial_axes = 2,
-                                           .input.lengths = {66000, 1, 1, 2},
-                                           .window = {1, 2}},
-                                  .input.formula = counting,
-                                  .output.formula = mean_of_counted_pair});
-}
-
 START_TEST(channels_may_exceed_a_block) {
     check_on_random_values(&(test_problem){.pool = {.spatial_axes = 2,
                                                     .input = {.dtype = ORIEL_F16,
@@ -285,10 +272,9 @@ int main(void) {
         dilated_window_skips_taps_in_the_padding, ceil_mode_keeps_a_partial_last_window,
         ceil_mode_drops_a_window_that_starts_past_the_input, huge_dilation_does_not_overflow,
         huge_window_visits_only_the_input, ceil_mode_window_may_overhang_by_any_amount,
-        batch_may_exceed_a_grid_axis, channels_may_exceed_a_block,
-        nan_at_any_tap_reaches_its_window_alone, window_of_losing_infinities_stays_infinite,
-        first_of_equal_values_gives_the_index, last_nan_gives_the_index,
-        indices_follow_logical_order_not_memory, padding_never_wins,
+        channels_may_exceed_a_block, nan_at_any_tap_reaches_its_window_alone,
+        window_of_losing_infinities_stays_infinite, first_of_equal_values_gives_the_index,
+        last_nan_gives_the_index, indices_follow_logical_order_not_memory, padding_never_wins,
         empty_window_gives_the_losing_extreme_and_no_index,
         dilated_window_that_straddles_the_input_is_empty, average_divides_by_the_taps_inside,
         count_pad_counts_the_padding_but_not_the_ceil_overhang,

@@ -20,7 +20,13 @@
 #error "Oriel's kernels for the nvidia platform need nvcc, with -x cu for a .hip file"
 #endif
 #include <cuda_runtime.h>
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750 // whose multiprocessors hold only 1024 threads
+#define ORIEL_LAUNCH_BOUNDS(threads, resident_blocks)                                              \
+    __launch_bounds__(threads,                                                                     \
+                      (resident_blocks) < 1024 / (threads) ? (resident_blocks) : 1024 / (threads))
+#else
 #define ORIEL_LAUNCH_BOUNDS(threads, resident_blocks) __launch_bounds__(threads, resident_blocks)
+#endif
 
 #else
 

@@ -45,8 +45,8 @@ if(ORIEL_PLATFORM STREQUAL "cpu" AND NOT ORIEL_SANITIZE)
   endforeach()
 endif()
 
-set(names large pool_rules conv_rules wide_layers locality running planning parts errors reference
-          platform)
+set(names large pool_rules conv_rules wide_layers locality running races planning parts errors
+          reference platform)
 if(NOT ORIEL_SANITIZE)
   list(APPEND names long_axes) # It is about launch limits, and would take minutes sanitized.
 endif()

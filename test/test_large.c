@@ -150,6 +150,20 @@ START_TEST(every_kind_of_kernel_takes_billions_of_elements_in_one_volume) {
     check_each_size(ONE_HUGE_VOLUME, COUNT_OF(ONE_HUGE_VOLUME));
 }
 
+/* Hopper's kernel has ways of loading and storing that test_strides.c cannot reach on the emulator.
+ * Here 16 channels span 2^31 elements, or a stem's first two do. */
+START_TEST(dense_layers_step_over_billions_of_elements_between_channels) {
+    const oriel_tensor deep = {.dtype = ORIEL_F16, .lengths = {1, 24, 132, 1024, 1024}};
+    const oriel_tensor stem = {.dtype = ORIEL_F16, .lengths = {1, 3, 1040, 1024, 1024}};
+    const oriel_conv_desc layers[] = {
+        {.input = deep, .weight.lengths = {24, 24, 1, 1, 1}},
+        {.input = deep, .weight.lengths = {24, 24, 1, 1, 1}, .activation = ORIEL_ACTIVATION_SILU},
+        {.input = stem, .weight.lengths = {4, 3, 1, 10, 7}, .stride = {1, 2, 2}},
+        {.input = stem, .weight.lengths = {2, 3, 1, 1, 1}, .stride = {1, 1, 3}}};
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        check_large(&(test_problem){.conv = layers[i]}, NULL);
+}
+
 /* Tuned kernels keep a position in 32 bits with no sign, and leave larger volumes to `naive`. */
 START_TEST(indices_pass_two_to_the_31_and_two_to_the_32) {
     static const char *const methods[] = {"pool_march", "pool_tile", "pool_gather"};
@@ -168,5 +182,6 @@ int main(void) {
                      convolution_reaches_past_two_to_the_31_bytes,
                      every_kind_of_kernel_takes_billions_of_elements_in_small_volumes,
                      every_kind_of_kernel_takes_billions_of_elements_in_one_volume,
+                     dense_layers_step_over_billions_of_elements_between_channels,
                      indices_pass_two_to_the_31_and_two_to_the_32);
 }

@@ -22,9 +22,7 @@ static oriel_tensor long_along(int axis) {
 /* These kernels give a whole block to each volume or plane, which takes the emulator seconds for
  * each instance. It runs them on long rows and columns, and leaves N, C and D to a GPU. */
 static bool is_too_slow(const char *instance, int axis) {
-    oriel_device_info device = {0};
-    expect_ok(oriel_get_device_info(&device));
-    return strcmp(device.platform, "cpu") == 0 && axis <= REF_FIRST_SPATIAL &&
+    return runs_on_emulator() && axis <= REF_FIRST_SPATIAL &&
            (strstr(instance, "_tile_") || strstr(instance, "_dot_"));
 }
 

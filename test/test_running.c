@@ -1,12 +1,10 @@
 /* Running a plan: empty batches, shared buffers, streams, threads, graphs and repeats. */
-#include "reference/random.h"
 #include "support/run.h"
 #include "support/suite.h"
 
 #include <oriel/grid/platform/hip.h>
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { LANES = 8, LANE_RUNS = 3 };
@@ -103,7 +101,7 @@ static void check_lanes(const test_problem *problem, void (*enqueue)(run_lane la
     oriel_plan *plan = problem_plan(problem, NULL);
     run_lane lanes[LANES] = {0};
     for (int i = 0; i < LANES; i++) {
-        lanes[i].trial = trial_random(problem, test_seed() + (uint64_t)i);
+        lanes[i].trial = trial_finite(problem, test_seed() + (uint64_t)i);
         lanes[i].run = run_prepare(&lanes[i].trial, plan, (run_options){0});
         expect_ok(oriel_stream_create(&lanes[i].stream));
     }
@@ -153,7 +151,7 @@ static void leave_an_error_pending(void) {
 }
 
 START_TEST(error_left_by_an_earlier_runtime_call_is_not_reported) {
-    test_trial trial = trial_random(&PROBLEMS[0], test_seed());
+    test_trial trial = trial_finite(&PROBLEMS[0], test_seed());
     oriel_plan *plan = NULL;
     leave_an_error_pending();
     expect_ok(oriel_plan_conv(&trial.problem.conv, &plan));
@@ -169,29 +167,9 @@ START_TEST(error_left_by_an_earlier_runtime_call_is_not_reported) {
 
 /* ---- Graphs and repeats ---------------------------------------------------------------------- */
 
-/* Reals, whose sum depends on the order they are added in. */
-static void fill_with_reals(host_tensor *tensor, ref_random *random) {
-    for (int64_t number = 0; number < ref_count(&tensor->shape); number++)
-        host_tensor_set(tensor, number, ref_random_real(random, -1, 1));
-}
-
-static void *run_and_download(const test_run *run) {
-    void *output = NULL;
-    expect_ok(oriel_run(run->plan, &run->buffers, NULL));
-    ck_assert(buffer_download(&run->memory[BUFFER_OUTPUT], &output));
-    return output;
-}
-
-static void repeat(test_run *run) {
-    void *first = run_and_download(run);
-    for (int i = 1; i <= REPEATS; i++) {
-        void *again = run_and_download(run);
-        ck_assert_msg(memcmp(first, again, run->memory[BUFFER_OUTPUT].bytes) == 0,
-                      "%s gives different bits on repeat %d",
-                      oriel_plan_get_info(run->plan)->instance, i);
-        free(again);
-    }
-    free(first);
+static void repeat(const test_run *run) {
+    run_check_repeats(run, REPEATS);
+    run_check(run);
 }
 
 static oriel_status enqueue_run(void *context, int call, oriel_stream stream) {
@@ -201,37 +179,16 @@ static oriel_status enqueue_run(void *context, int call, oriel_stream stream) {
 }
 
 /* On a GPU, oriel_time() captures the calls, which runs nothing: any result is a replay's. */
-static void capture_and_replay(test_run *run) {
+static void capture_and_replay(const test_run *run) {
     double milliseconds = 0;
-    expect_ok(oriel_time(enqueue_run, run, 2, &milliseconds));
+    expect_ok(oriel_time(enqueue_run, (void *)run, 2, &milliseconds));
+    run_check(run);
 }
 
-/* Gives how many of the instances split their windows between blocks. */
-static int check_each_instance(const test_trial *trial, void (*exercise)(test_run *run)) {
-    int splitters = 0;
-    oriel_plan *usual = problem_plan(&trial->problem, NULL);
-    for (int number = 0; oriel_plan_candidate(usual, number); number++) {
-        oriel_plan *plan = problem_plan(&trial->problem, oriel_plan_candidate(usual, number));
-        test_run run = run_prepare(trial, plan, (run_options){0});
-        exercise(&run);
-        run_check(&run);
-        splitters += run.buffers.workspace != NULL;
-        run_destroy(&run);
-        oriel_plan_destroy(plan);
-    }
-    oriel_plan_destroy(usual);
-    return splitters;
-}
-
-static void check_on_reals(void (*exercise)(test_run *run)) {
-    ref_random random = {test_seed()};
+static void check_on_reals(void (*exercise)(const test_run *run)) {
     for (size_t i = 0; i < COUNT_OF(PROBLEMS); i++) {
-        test_trial trial = trial_create(&PROBLEMS[i]);
-        fill_with_reals(&trial.input, &random);
-        fill_with_reals(&trial.weight, &random);
-        fill_with_reals(&trial.bias, &random);
-        trial_compute(&trial);
-        const int splitters = check_each_instance(&trial, exercise);
+        test_trial trial = trial_finite(&PROBLEMS[i], test_seed());
+        const int splitters = with_each_candidate(&trial, exercise);
         ck_assert_msg(i < FIRST_SPLIT || splitters > 0, "no instance splits problem %zu", i);
         trial_destroy(&trial);
     }

@@ -17,6 +17,9 @@ enum {
     ALIGNMENT = 64 /* Of a stretch, in elements, so that what was in whole packs stays so. */
 };
 
+/* Over the first only a sum of steps passes 32 bits, and over the second a single step does. */
+static const int64_t REACHES[] = {INT64_C(1) << 32, INT64_C(1) << 38};
+
 /* The tensors of a problem, by their role. */
 typedef struct tensor_set {
     ref_tensor of[BUFFER_WORKSPACE];
@@ -123,7 +126,7 @@ static bool is_worth_stretching(const test_problem *problem, int axis) {
 /* Runs each instance that supports the stretched problem and is still owed a run. */
 static void run_owed(run_ledger *ledger, const test_problem *problem, int axis,
                      ref_random *random) {
-    const int64_t reach = INT64_C(1) << PICK(random, 32, 32, 35);
+    const int64_t reach = REACHES[ref_random_bits(random) % COUNT_OF(REACHES)];
     const test_problem sparse = stretched(*problem, axis, reach);
     oriel_plan *plan = problem_plan(&sparse, NULL);
     test_trial trial = {0};
@@ -159,6 +162,44 @@ START_TEST(steps_along_any_axis_may_pass_two_to_the_32_elements) {
         check_axis(axis);
 }
 
+/* Small problems leave some loops after their first turn, before the offset has moved. */
+static const oriel_conv_desc LOOPING[] = {
+    /* Several chunks of inputs and tiles of outputs, loaded as pairs and one by one. */
+    {.input = {.dtype = ORIEL_F16, .lengths = {2, 40, 2, 3, 8}},
+     .weight.lengths = {24, 40, 1, 3, 3}},
+    {.input.lengths = {1, 12, 2, 3, 9}, .weight.lengths = {24, 12, 2, 2, 2}},
+    /* Taps folded into the channels, and a stem whose channels take two stages. */
+    {.input.lengths = {1, 3, 2, 4, 9}, .weight.lengths = {8, 3, 2, 3, 5}},
+    {.input = {.dtype = ORIEL_F16, .lengths = {1, 3, 1, 14, 16}},
+     .weight.lengths = {8, 3, 1, 10, 7},
+     .stride = {1, 2, 2}},
+    /* The windows of conv_box and conv_dot. */
+    {.input.lengths = {1, 1, 8, 8, 8}, .weight.lengths = {1, 1, 5, 5, 5}},
+    {.input.lengths = {1, 1, 2, 20, 20}, .weight.lengths = {1, 1, 2, 19, 19}},
+    /* Tiles with several planes, and many rows for each thread. */
+    {.input.lengths = {1, 1, 12, 6, 8}, .weight.lengths = {1, 1, 2, 4, 4}},
+    {.input.lengths = {1, 1, 1, 100, 128}, .weight.lengths = {1, 1, 1, 30, 2}},
+    {.input.lengths = {48, 1, 1, 48, 16}, .weight.lengths = {1, 1, 1, 2, 1}}};
+
+static void check_every_instance_stretched(const test_trial *trial, int axis, int64_t reach) {
+    const test_problem sparse = stretched(trial->problem, axis, reach);
+    oriel_plan *plan = problem_plan(&sparse, NULL);
+    for (int number = 0; oriel_plan_candidate(plan, number); number++)
+        check_stretched(trial, &sparse, oriel_plan_candidate(plan, number));
+    oriel_plan_destroy(plan);
+}
+
+START_TEST(offsets_keep_64_bits_through_later_turns_of_a_loop) {
+    for (size_t i = 0; i < COUNT_OF(LOOPING); i++) {
+        test_trial trial = trial_finite(&(test_problem){.conv = LOOPING[i]}, test_seed());
+        for (int axis = 0; axis < REF_RANK; axis++)
+            for (size_t r = 0; r < COUNT_OF(REACHES); r++)
+                check_every_instance_stretched(&trial, axis, REACHES[r]);
+        trial_destroy(&trial);
+    }
+}
+
 int main(void) {
-    return RUN_TESTS("strides", steps_along_any_axis_may_pass_two_to_the_32_elements);
+    return RUN_TESTS("strides", steps_along_any_axis_may_pass_two_to_the_32_elements,
+                     offsets_keep_64_bits_through_later_turns_of_a_loop);
 }

@@ -33,7 +33,7 @@ static bool is_skipped(void) {
 }
 
 static void check_layer(const test_problem *problem, run_options options) {
-    test_trial trial = trial_random(problem, test_seed());
+    test_trial trial = trial_finite(problem, test_seed());
     check_instance(&trial, instance_for(problem), options);
     trial_destroy(&trial);
 }
@@ -72,7 +72,9 @@ START_TEST(random_layers_match_the_reference) {
     for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
         const test_problem problem = draw_layer(&random);
         if (is_quick(&problem)) {
-            check_layer(&problem, (run_options){0});
+            test_trial trial = trial_random(&problem, ref_random_bits(&random));
+            check_instance(&trial, instance_for(&problem), (run_options){0});
+            trial_destroy(&trial);
             left--;
         }
     }
@@ -142,7 +144,7 @@ START_TEST(a_run_may_be_the_first_call_of_a_thread) {
     if (is_skipped())
         return;
     const test_problem problem = layer(8, 8);
-    test_trial trial = trial_random(&problem, test_seed());
+    test_trial trial = trial_finite(&problem, test_seed());
     oriel_plan *plan = problem_plan(&problem, instance_for(&problem));
     test_run run = run_prepare(&trial, plan, (run_options){0});
     pthread_t thread;

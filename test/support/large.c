@@ -121,10 +121,10 @@ static void check_large_instance(large_trial *trial, const char *instance) {
 }
 
 static const char *reason_to_skip(const ref_problem *problem) {
+    if (runs_on_emulator())
+        return "too large to emulate";
     oriel_device_info device = {0};
     expect_ok(oriel_get_device_info(&device));
-    if (strcmp(device.platform, "cpu") == 0)
-        return "too large to emulate";
     const size_t bytes =
         span_bytes(&problem->input) + span_bytes(&problem->output) + span_bytes(&problem->indices);
     return bytes + SPARE_MEMORY > device.free_memory_bytes ? "the device is short of memory" : NULL;

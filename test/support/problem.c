@@ -13,7 +13,9 @@ ref_problem problem_reference(const test_problem *problem) {
 }
 
 int problem_spatial_axes(const test_problem *problem) {
-    return problem_is_conv(problem) ? problem->conv.spatial_axes : problem->pool.spatial_axes;
+    const int given =
+        problem_is_conv(problem) ? problem->conv.spatial_axes : problem->pool.spatial_axes;
+    return given ? given : REF_SPATIAL_AXES;
 }
 
 oriel_status problem_try_plan(const test_problem *problem, const char *instance,

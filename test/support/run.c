@@ -138,6 +138,41 @@ void run_check_unwritten(const test_run *run) {
     }
 }
 
+static void *run_and_download(const test_run *run) {
+    void *output = NULL;
+    expect_ok(oriel_run(run->plan, &run->buffers, NULL));
+    ck_assert(buffer_download(&run->memory[BUFFER_OUTPUT], &output));
+    return output;
+}
+
+void run_check_repeats(const test_run *run, int repeats) {
+    void *first = run_and_download(run);
+    bool is_same = true;
+    for (int i = 0; i < repeats && is_same; i++) {
+        void *again = run_and_download(run);
+        is_same = memcmp(first, again, run->memory[BUFFER_OUTPUT].bytes) == 0;
+        free(again);
+    }
+    free(first);
+    if (!is_same)
+        fail_run(run, "output", "ran again, and left other bits in");
+}
+
+int with_each_candidate(const test_trial *trial, void (*action)(const test_run *run)) {
+    int with_workspace = 0;
+    oriel_plan *usual = problem_plan(&trial->problem, NULL);
+    for (int number = 0; oriel_plan_candidate(usual, number); number++) {
+        oriel_plan *plan = problem_plan(&trial->problem, oriel_plan_candidate(usual, number));
+        const test_run run = run_prepare(trial, plan, (run_options){0});
+        action(&run);
+        with_workspace += run.buffers.workspace != NULL;
+        run_destroy(&run);
+        oriel_plan_destroy(plan);
+    }
+    oriel_plan_destroy(usual);
+    return with_workspace;
+}
+
 void check_instance(const test_trial *trial, const char *instance, run_options options) {
     oriel_plan *plan = problem_plan(&trial->problem, instance);
     const test_run run = run_prepare(trial, plan, options);

@@ -40,7 +40,14 @@ void run_check(const test_run *run);
 /* Fails the test unless the output, the indices and the workspace are all still poison. */
 void run_check_unwritten(const test_run *run);
 
+/* Runs it once and then `repeats` more times, all of which must give the same bits. */
+void run_check_repeats(const test_run *run, int repeats);
+
 void run_destroy(const test_run *run);
+
+/* Hands `action` a prepared run of each instance that supports the problem. Gives how many of them
+ * have a workspace. */
+int with_each_candidate(const test_trial *trial, void (*action)(const test_run *run));
 
 /* Plan, prepare, run and check. A NULL instance is the library's own choice. */
 void check_instance(const test_trial *trial, const char *instance, run_options options);

@@ -18,6 +18,12 @@ static uint64_t setting(const char *name, uint64_t fallback) {
     return value;
 }
 
+bool runs_on_emulator(void) {
+    oriel_device_info device = {0};
+    expect_ok(oriel_get_device_info(&device));
+    return strcmp(device.platform, "cpu") == 0;
+}
+
 uint64_t test_seed(void) {
     return setting("ORIEL_TEST_SEED", 1);
 }

@@ -17,6 +17,8 @@ int run_tests(const char *name, const TTest *const tests[]);
  * skipped. */
 void report_skip(const char *reason);
 
+bool runs_on_emulator(void);
+
 /* ORIEL_TEST_SEED, by default 1. */
 uint64_t test_seed(void);
 

@@ -123,13 +123,27 @@ static void sprinkle(host_tensor *input, ref_random *random) {
     }
 }
 
+static void fill_operands(test_trial *trial, ref_random *random, value_drawer draw) {
+    fill(&trial->input, random, &trial->reference, draw);
+    fill(&trial->weight, random, &trial->reference, draw);
+    fill(&trial->bias, random, &trial->reference, draw);
+}
+
+void trial_fill_finite(test_trial *trial, uint64_t seed) {
+    fill_operands(trial, &(ref_random){seed}, draw_spread);
+}
+
+test_trial trial_finite(const test_problem *problem, uint64_t seed) {
+    test_trial trial = trial_create(problem);
+    trial_fill_finite(&trial, seed);
+    trial_compute(&trial);
+    return trial;
+}
+
 test_trial trial_random(const test_problem *problem, uint64_t seed) {
     ref_random random = {seed};
     test_trial trial = trial_create(problem);
-    const value_drawer draw = choose_values(&random, &trial.reference);
-    fill(&trial.input, &random, &trial.reference, draw);
-    fill(&trial.weight, &random, &trial.reference, draw);
-    fill(&trial.bias, &random, &trial.reference, draw);
+    fill_operands(&trial, &random, choose_values(&random, &trial.reference));
     if (trial.input.bytes > 0 && chance(&random, 25))
         sprinkle(&trial.input, &random);
     trial_compute(&trial);

@@ -28,6 +28,11 @@ void trial_compute(test_trial *trial);
  * NaNs, infinities and huge values among them. */
 test_trial trial_random(const test_problem *problem, uint64_t seed);
 
+/* With reals alone, for a problem in which one NaN would cover every output. Their sum depends on
+ * the order they are added in. The second only fills a trial that has been created. */
+test_trial trial_finite(const test_problem *problem, uint64_t seed);
+void trial_fill_finite(test_trial *trial, uint64_t seed);
+
 void trial_destroy(test_trial *trial);
 
 /* Sets element `number`, counted in logical order. */

@@ -13,6 +13,7 @@ stage_lint() {
     sources '*.py' | xargs -0 "$tools/python/bin/ruff" format --diff
     sources '*.py' | xargs -0 "$tools/python/bin/ruff" check
     sources '*.py' | xargs -0 "$tools/python/bin/mypy"
+    each_fault require_site
 }
 
 # Kernels are checked as the cpu platform's C++. The path-sensitive analyser is for C only: on

@@ -31,7 +31,7 @@ static const test_problem PROBLEMS[] = {
               .weight = {.layout = ORIEL_CHANNELS_LAST, .lengths = {64, 8, 1, 1, 1}}}}};
 
 static void repeat(const test_run *run) {
-    run_check_repeats(run, REPEATS);
+    run_check_repeats(run, test_rounds(REPEATS));
 }
 
 START_TEST(repeats_are_bit_identical_on_a_busy_gpu) {

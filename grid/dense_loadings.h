@@ -44,7 +44,7 @@ struct SliceLoading {
 };
 
 // For patches of one row. A patch has 8 runs of each channel, in an order that differs from
-// channel to channel (nvidia_sm90.h).
+// channel to channel (sm90.h).
 template <class T>
 struct RunLoading {
     static constexpr int depth = Slice<T>::depth;

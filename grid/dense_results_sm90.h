@@ -5,7 +5,7 @@
 #define ORIEL_GRID_DENSE_RESULTS_SM90_H
 
 #include <oriel/grid/dense_results.h>
-#include <oriel/grid/platform/nvidia_sm90.h>
+#include <oriel/grid/platform/sm90.h>
 
 namespace oriel {
 namespace internal {

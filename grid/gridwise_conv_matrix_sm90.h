@@ -72,7 +72,7 @@ template <class Tile, bool TRANSPOSES, class T, class Epilogue>
 ORIEL_DEVICE void multiply_job(const RingParams<T, Epilogue> &p, const Job &job, int crew,
                                Turn &turn, CrewSums<Tile> &sums) {
     Turn previous = turn;
-    __builtin_assume(job.stages.begin < job.stages.end); // or ptxas makes each product wait
+    assume(job.stages.begin < job.stages.end); // or ptxas makes each product wait
     ORIEL_NO_UNROLL
     for (int stage = job.stages.begin; stage < job.stages.end; stage++, turn.advance(p.ring)) {
         const uint32_t first = slice_address(turn.contents<T>(p.ring));

@@ -9,7 +9,7 @@
 #define ORIEL_GRID_GRIDWISE_CONV_WIDE_SM90_H
 
 #include <oriel/grid/dispatch.h>
-#include <oriel/grid/platform/nvidia_boxes.h>
+#include <oriel/grid/platform/boxes.h>
 #include <oriel/grid/ring_sm90.h>
 
 namespace oriel {
@@ -132,7 +132,7 @@ struct WideCrew {
     ORIEL_DEVICE void multiply() {
         const int steps = p.stage_count * p.band;
         Turn previous = turn.step;
-        __builtin_assume(steps > 0); // or ptxas makes each product wait
+        assume(steps > 0); // or ptxas makes each product wait
         ORIEL_NO_UNROLL
         for (int done = 0, step = 0; done < steps; done++) {
             wait_at(turn.step.filled(), turn.step.lap);

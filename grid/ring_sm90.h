@@ -4,7 +4,7 @@
 #define ORIEL_GRID_RING_SM90_H
 
 #include <oriel/grid/dense.h>
-#include <oriel/grid/platform/nvidia_sm90.h>
+#include <oriel/grid/platform/sm90.h>
 
 namespace oriel {
 namespace internal {

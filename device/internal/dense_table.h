@@ -4,7 +4,7 @@
 
 #include <oriel/device/methods/conv_matrix.h>
 
-#if defined(ORIEL_PLATFORM_NVIDIA) && __CUDACC_VER_MAJOR__ >= 12
+#if defined(ORIEL_PLATFORM_CPU) || (defined(ORIEL_PLATFORM_NVIDIA) && __CUDACC_VER_MAJOR__ >= 12)
 #define ORIEL_MAY_HAVE_SM90A 1
 #include <oriel/device/methods/conv_wide_sm90.h>
 #endif

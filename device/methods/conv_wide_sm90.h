@@ -79,7 +79,7 @@ struct ConvWideSm90Method : WithoutWorkspace {
             return "channels last in the weights too, in whole aligned packs";
         if (const char *reason = refuse_all_but_hopper<Params, conv_wide_sm90<T, Epilogue>>(p))
             return reason;
-        return box_encoder() ? nullptr : "a driver as new as the CUDA runtime";
+        return can_map_boxes() ? nullptr : "a driver as new as the CUDA runtime";
     }
 
     // Padding the channels costs little where memory bounds the layer, as it does under one tap.

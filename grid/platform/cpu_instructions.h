@@ -48,19 +48,7 @@ inline void require_shared(const Block &block, const void *address, int bytes) {
         reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(block.shared);
     const size_t size = block.launch.shared_bytes;
     if (offset >= size || size - offset < static_cast<size_t>(bytes))
-        fault("copy_async to an address outside the block's shared memory");
-}
-
-inline AsyncCopy &append_copy(CopyQueue &queue) {
-    if (queue.count == queue.capacity) {
-        queue.capacity = 2 * queue.capacity + 8;
-        void *grown =
-            realloc(queue.copies, sizeof(AsyncCopy) * static_cast<size_t>(queue.capacity));
-        if (!grown)
-            fault("no memory for its asynchronous copies");
-        queue.copies = static_cast<AsyncCopy *>(grown);
-    }
-    return queue.copies[queue.count++];
+        fault("an address outside the block's shared memory");
 }
 
 // The destination holds poison from now until the wait: the worst of landing early and late.
@@ -71,30 +59,24 @@ ORIEL_CPU_OUTLINED void start_copy(void *shared, const void *global) {
     require_aligned(shared, BYTES);
     require_shared(block, shared, BYTES);
 
-    CopyQueue &queue = block.running->in_flight;
-    AsyncCopy &copy = append_copy(queue);
+    AsyncCopy &copy = block.running->copies.append();
     copy.to = shared;
     copy.bytes = BYTES;
-    copy.group = queue.open_group;
     memcpy(copy.data, global, BYTES);
     memset(shared, POISON, BYTES);
 }
 
 ORIEL_CPU_OUTLINED void close_copy_group() {
-    ++block_of_host_thread()->running->in_flight.open_group;
+    running_thread().copies.close_group();
 }
 
 ORIEL_CPU_OUTLINED void land_copies(int pending_groups) {
-    CopyQueue &queue = block_of_host_thread()->running->in_flight;
-    int kept = 0;
-    for (int i = 0; i < queue.count; ++i) {
-        const AsyncCopy &copy = queue.copies[i];
-        if (copy.group < queue.open_group - pending_groups)
-            memcpy(copy.to, copy.data, static_cast<size_t>(copy.bytes));
-        else
-            queue.copies[kept++] = copy;
-    }
-    queue.count = kept;
+    Queue<AsyncCopy> &copies = running_thread().copies;
+    const int due = copies.due(pending_groups);
+    for (int i = 0; i < due; ++i)
+        memcpy(copies.items[i].to, copies.items[i].data,
+               static_cast<size_t>(copies.items[i].bytes));
+    copies.drop(due);
 }
 
 // ---- f16 ----------------------------------------------------------------------------------------

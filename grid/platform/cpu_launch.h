@@ -16,7 +16,7 @@ inline bool within(uint64_t length, uint64_t limit) {
     return length >= 1 && length <= limit;
 }
 
-inline oriel_cpu_error check_limits(const Launch &launch) {
+inline oriel_cpu_error check_limits(const Launch &launch, const oriel_cpu_settings &settings) {
     const dim3 &grid = launch.grid, &block = launch.block;
     if (!within(block.x, ORIEL_CPU_MAX_THREADS) || !within(block.y, ORIEL_CPU_MAX_THREADS) ||
         !within(block.z, ORIEL_CPU_MAX_BLOCK_Z) ||
@@ -28,7 +28,7 @@ inline oriel_cpu_error check_limits(const Launch &launch) {
     // AMD counts each axis in threads, in 32 bits. Only x can pass that.
     if (static_cast<uint64_t>(grid.x) * block.x > UINT32_MAX)
         return ORIEL_CPU_BAD_GRID;
-    if (launch.shared_bytes > ORIEL_CPU_MAX_SHARED_BYTES)
+    if (launch.shared_bytes > static_cast<size_t>(oriel_cpu_shared_bytes(&settings)))
         return ORIEL_CPU_BAD_SHARED_BYTES;
     return ORIEL_CPU_SUCCESS;
 }
@@ -66,7 +66,7 @@ ORIEL_CPU_OUTLINED oriel_cpu_error run_launch(const Launch &launch) {
     oriel_cpu_settings settings;
     if (const oriel_cpu_error error = oriel_cpu_read_settings(&settings))
         return error;
-    if (const oriel_cpu_error error = check_limits(launch))
+    if (const oriel_cpu_error error = check_limits(launch, settings))
         return error;
     if (const oriel_cpu_error error = oriel_cpu_admit_launch())
         return error;

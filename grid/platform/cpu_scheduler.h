@@ -10,6 +10,7 @@
 
 #include <oriel/grid/platform/cpu_device.h>
 #include <oriel/grid/platform/cpu_fiber.h>
+#include <oriel/grid/platform/cpu_queues.h>
 
 #include <stdio.h>
 
@@ -39,24 +40,13 @@ struct Launch {
 // gets each lane's operands, and leaves the results there.
 typedef void (*WaveInstruction)(void *const *operands, int lanes);
 
-struct AsyncCopy {
-    void *to;
-    unsigned char data[16];
-    int bytes;
-    int64_t group;
-};
-
-struct CopyQueue {
-    AsyncCopy *copies; // Oldest first.
-    int count, capacity;
-    int64_t open_group;
-};
-
 struct Thread {
     dim3 index;
     bool finished;
     Fiber *fiber; // Null until it starts.
-    CopyQueue in_flight;
+    Queue<AsyncCopy> copies;
+    Queue<AsyncProduct> products;
+    Queue<AsyncStore> stores;
 };
 
 // Big and costly to set up, so it serves every block of a launch, and later launches too.
@@ -70,6 +60,10 @@ struct Block {
     Thread threads[ORIEL_CPU_MAX_THREADS];
     Thread *running;
     int at_barrier;
+
+    // For `wait_until`: what threads have done in this round, and in the last.
+    bool is_polling, has_moved, was_polling;
+    int some_arrivals[16]; // At each of Hopper's barriers for some of the waves.
 
     // The wave whose turn it is.
     int wave_turn, lane_turn;
@@ -97,6 +91,10 @@ __attribute__((const)) ORIEL_CPU_OUTLINED const Block &this_block() {
     return *block_of_host_thread();
 }
 __attribute__((const)) ORIEL_CPU_OUTLINED const Thread &this_thread() {
+    return *block_of_host_thread()->running;
+}
+
+inline Thread &running_thread() {
     return *block_of_host_thread()->running;
 }
 
@@ -140,6 +138,10 @@ inline void choose_order(Block &block, int *order, int count) {
 
 // A round takes every thread from one barrier to the next.
 inline void begin_round(Block &block) {
+    if (block.is_polling && !block.has_moved)
+        fault("deadlock: threads wait at a barrier that nothing is left to complete");
+    block.was_polling = block.is_polling;
+    block.is_polling = block.has_moved = false;
     choose_order(block, block.wave_order, block.wave_count);
     choose_order(block, block.lane_order, block.settings.wave_size);
     block.wave_turn = block.lane_turn = block.at_barrier = 0;
@@ -150,8 +152,9 @@ inline void begin_block(Block &block) {
         Thread &thread = block.threads[i];
         thread.finished = false;
         thread.fiber = nullptr;
-        thread.in_flight.count = 0;
+        thread.copies.count = thread.products.count = thread.stores.count = 0;
     }
+    memset(block.some_arrivals, 0, sizeof block.some_arrivals);
     if (block.shared)
         memset(block.shared, POISON, block.launch.shared_bytes);
     begin_round(block);
@@ -223,16 +226,37 @@ inline void run_threads(Fiber &self) {
     Block &block = *block_of_host_thread();
     for (;;) {
         block.launch.call(block.launch.closure);
+        if (block.running->stores.count > 0)
+            fault("it returned while a box was being stored");
         block.running->finished = true;
         block.idle_fibers[block.idle_count++] = &self;
         pass_turn(block, self);
     }
 }
 
-ORIEL_CPU_OUTLINED void wait_at_barrier() {
-    Block &block = *block_of_host_thread();
+inline void wait_for_next_round(Block &block) {
     ++block.at_barrier;
     pass_turn(block, *block.running->fiber);
+}
+
+// A thread that polled in the last round has yet to come here.
+ORIEL_CPU_OUTLINED void wait_at_barrier() {
+    Block &block = *block_of_host_thread();
+    do
+        wait_for_next_round(block);
+    while (block.was_polling);
+}
+
+// For barriers that only some threads use. The thread runs on for as long as it can.
+template <class Condition>
+void wait_until(const Condition &holds) {
+    Block &block = *block_of_host_thread();
+    block.has_moved = true;
+    while (!holds()) {
+        block.is_polling = true;
+        wait_for_next_round(block);
+    }
+    block.has_moved = true;
 }
 
 // Returns when every lane of the wave has come here, and the instruction has run.

@@ -128,8 +128,8 @@ static inline int oriel_query_device(oriel_device_limits *limits) {
         return error;
     limits->compute_units = ORIEL_CPU_COMPUTE_UNITS;
     limits->wave_size = settings.wave_size;
-    limits->shared_bytes = ORIEL_CPU_MAX_SHARED_BYTES;
-    limits->architecture = 0;
+    limits->shared_bytes = oriel_cpu_shared_bytes(&settings);
+    limits->architecture = settings.is_hopper ? 90 : 0;
     return oriel_current_device(&limits->device);
 }
 

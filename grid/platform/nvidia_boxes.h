@@ -1,29 +1,15 @@
-// Hopper's tensor memory accelerator, which copies a box of a tensor to or from shared memory.
-// There the box is packed, in the rows of `Descriptor::of_rows`. What lies outside the tensor is
-// read as 0 and is not written.
+// The nvidia side of boxes.h, which documents these functions and includes this file.
 #ifndef ORIEL_GRID_PLATFORM_NVIDIA_BOXES_H
 #define ORIEL_GRID_PLATFORM_NVIDIA_BOXES_H
-
-#include <oriel/grid/platform/nvidia_sm90.h>
 
 #include <cuda.h> // for its types: nothing links to the driver
 
 namespace oriel {
 namespace internal {
 
-constexpr int box_rank = 5, box_row_bytes = 128;
-constexpr int longest_box = 256, longest_box_step = 8;
-constexpr int64_t box_stride_limit = int64_t(1) << 40;
-
-// For elements of two bytes, from the innermost axis out. That one has no stride, and the others'
-// are in bytes, a multiple of 16. A box takes every `steps`th element of those that it `spans`.
-struct BoxShape {
-    cuuint64_t lengths[box_rank], strides[box_rank];
-    cuuint32_t spans[box_rank], steps[box_rank];
+struct BoxMap {
+    CUtensorMap encoded;
 };
-
-// It must be an ORIEL_SM90_IN_PLACE parameter.
-typedef CUtensorMap BoxMap;
 
 typedef decltype(&cuTensorMapEncodeTiled) BoxEncoder;
 
@@ -44,28 +30,26 @@ inline BoxEncoder box_encoder() {
     return encoder;
 }
 
-// Returns the runtime's error code.
+inline bool can_map_boxes() {
+    return box_encoder() != nullptr;
+}
+
 inline int map_boxes(BoxMap &map, const void *data, const BoxShape &shape) {
     size_t unused; // The driver needs a context, and any such call gives a new thread one.
     if (const cudaError_t error = cudaDeviceGetLimit(&unused, cudaLimitStackSize))
         return error;
     const CUresult result =
-        box_encoder()(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, box_rank, const_cast<void *>(data),
-                      shape.lengths, shape.strides + 1, shape.spans, shape.steps,
-                      CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+        box_encoder()(&map.encoded, CU_TENSOR_MAP_DATA_TYPE_UINT16, box_rank,
+                      const_cast<void *>(data), shape.lengths, shape.strides + 1, shape.spans,
+                      shape.steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
                       CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return result == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue;
 }
-
-struct Corner {
-    int at[box_rank];
-};
 
 #define ORIEL_BOX_OPERANDS(map, corner)                                                            \
     "l"(&(map)), "r"((corner).at[0]), "r"((corner).at[1]), "r"((corner).at[2]),                    \
         "r"((corner).at[3]), "r"((corner).at[4])
 
-// The barrier must `expect_bytes`.
 ORIEL_DEVICE void load_box(uint32_t to, const BoxMap &map, const Corner &corner, uint32_t barrier) {
     asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes "
                  "[%6], [%0, {%1, %2, %3, %4, %5}], [%7];" ::ORIEL_BOX_OPERANDS(map, corner),
@@ -83,7 +67,6 @@ ORIEL_DEVICE void store_box(const BoxMap &map, const Corner &corner, uint32_t fr
 
 #undef ORIEL_BOX_OPERANDS
 
-// Until this thread's `store_box`es have no more need of shared memory.
 ORIEL_DEVICE void wait_stored_boxes() {
     asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }

@@ -1,10 +1,8 @@
-// What only Hopper has, and only in code compiled for sm_90a. Addresses are `shared_address`es.
+// The nvidia side of sm90.h, which documents these functions and includes this file.
 #ifndef ORIEL_GRID_PLATFORM_NVIDIA_SM90_H
 #define ORIEL_GRID_PLATFORM_NVIDIA_SM90_H
 
-#include <oriel/grid/platform/matrix_instructions.h>
-
-// A kernel for Hopper alone has no body elsewhere, and `has_sm90_body` knows it by its bounds.
+// `has_sm90_body` knows a kernel with none by its bounds.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 #define ORIEL_HAS_SM90A 1
 #define ORIEL_SM90_LAUNCH_BOUNDS(threads) __launch_bounds__(threads, 1)
@@ -25,7 +23,9 @@ bool has_sm90_body(void (*kernel)(Params)) {
            attributes.maxThreadsPerBlock > 1;
 }
 
-// ---- Registers, which the four waves of a crew give up or claim together ------------------------
+ORIEL_DEVICE void assume(bool fact) {
+    __builtin_assume(fact);
+}
 
 template <int FROM, int TO>
 ORIEL_DEVICE void change_registers() {
@@ -35,15 +35,10 @@ ORIEL_DEVICE void change_registers() {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(TO));
 }
 
-// ---- Barriers for a part of a block -------------------------------------------------------------
-
-// Barrier 0 is `sync_block`'s.
 template <int THREADS>
 ORIEL_DEVICE void sync_some(int barrier) {
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(THREADS) : "memory");
 }
-
-// ---- Barriers in shared memory, 8 bytes each ----------------------------------------------------
 
 ORIEL_DEVICE void create_barrier(uint32_t barrier, int arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
@@ -54,7 +49,6 @@ ORIEL_DEVICE void arrive_at(uint32_t barrier) {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
-// Returns when the barrier is past the phase of this parity. A new one is past a phase of parity 1.
 ORIEL_DEVICE void wait_at(uint32_t barrier, uint32_t parity) {
     asm volatile("{ .reg .pred is_past;\n"
                  "AGAIN: mbarrier.try_wait.parity.shared::cta.b64 is_past, [%0], %1;\n"
@@ -63,7 +57,6 @@ ORIEL_DEVICE void wait_at(uint32_t barrier, uint32_t parity) {
                  : "memory");
 }
 
-// The barrier's phase also waits for copies of so many bytes. The thread must not have arrived yet.
 ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes) {
     asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(bytes)
                  : "memory");
@@ -77,14 +70,10 @@ ORIEL_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, uint32_t b
                  : "memory");
 }
 
-// Lets bulk copies and products see what this thread has written to shared memory.
 ORIEL_DEVICE void publish_shared_writes() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// ---- Stores -------------------------------------------------------------------------------------
-
-// The reverse of `load_matrices`. If TRANSPOSED, the rows in memory are the matrices' columns.
 template <bool TRANSPOSED>
 ORIEL_DEVICE void store_matrices(void *row, const uint32_t (&words)[4]) {
 #define ORIEL_STORE_MATRICES(option)                                                               \
@@ -99,38 +88,12 @@ ORIEL_DEVICE void store_matrices(void *row, const uint32_t (&words)[4]) {
 #undef ORIEL_STORE_MATRICES
 }
 
-// With no branch, so that the loads before it need not wait their turn.
 ORIEL_DEVICE void store_global_if(bool wanted, void *to, const uint32_t (&words)[4]) {
     asm volatile(
         "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5}; }" ::"r"(
             uint32_t(wanted)),
         "l"(to), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]));
 }
-
-// ---- Products by a crew, which run in the background --------------------------------------------
-
-// An operand as matrix.h lays it out, which to the hardware is K-major with no swizzle. All three
-// count slices, and so does whatever is added to `start`.
-struct Descriptor {
-    uint32_t start, eight_rows;
-
-    ORIEL_DEVICE static Descriptor of(uint32_t first, int eight_rows, int next_slice) {
-        return {first | uint32_t(next_slice) << 16, uint32_t(eight_rows)};
-    }
-    // For a product that transposes, which is M-major with the 128-byte swizzle. A slice is then 8
-    // rows of one depth, and slice s of depth k lies at 8 k + (s ^ k). `first` and `next_8_depths`
-    // are multiples of 64, as the start of shared memory is.
-    ORIEL_DEVICE static Descriptor of_runs(uint32_t first, int next_8_depths) {
-        return of(first, next_8_depths | 1 << 30, next_8_depths);
-    }
-    // K-major with that swizzle: a row is 8 slices, and slice s of row r lies at 8 r + (s ^ r % 8).
-    // Rows count from the start of shared memory, so `first` may be that of any.
-    ORIEL_DEVICE static Descriptor of_rows(uint32_t first) { return of(first, 64 | 1 << 30, 1); }
-
-    ORIEL_DEVICE uint64_t moved(int slices) const {
-        return uint64_t(eight_rows) << 32 | (start + uint32_t(slices));
-    }
-};
 
 ORIEL_DEVICE void begin_products() {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
@@ -145,7 +108,6 @@ ORIEL_DEVICE void wait_products() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 
-// Waits for them all, and keeps the compiler from reading their sums before that.
 template <int COUNT>
 ORIEL_DEVICE void finish_products(float *sums) {
     wait_products<0>();
@@ -153,11 +115,6 @@ ORIEL_DEVICE void finish_products(float *sums) {
     for (int i = 0; i < COUNT; i++)
         asm volatile("" : "+f"(sums[i])::"memory");
 }
-
-// `start` multiplies 64 x 16 by 16 x COLUMNS. A wave gets 16 of the rows, in the cells of the MMA
-// form, and a thread COLUMNS / 2 sums. Unless `adds`, the product replaces them.
-template <int COLUMNS>
-struct Product;
 
 // The sums are operands 3 and up. These lists have all but the first, which needs no comma.
 // clang-format off

@@ -1,0 +1,99 @@
+// What only Hopper has. nvidia_sm90.h defines it for code compiled for sm_90a, and cpu_sm90.h for
+// the emulator. Addresses are `shared_address`es.
+#ifndef ORIEL_GRID_PLATFORM_SM90_H
+#define ORIEL_GRID_PLATFORM_SM90_H
+
+#include <oriel/grid/platform/matrix_instructions.h>
+
+namespace oriel {
+namespace internal {
+
+// A kernel for Hopper alone has a body only where ORIEL_HAS_SM90A is defined.
+template <class Params>
+bool has_sm90_body(void (*kernel)(Params));
+
+ORIEL_DEVICE void assume(bool fact);
+
+// The four waves of a crew give up or claim registers together.
+template <int FROM, int TO>
+ORIEL_DEVICE void change_registers();
+
+// A barrier for some of a block's waves. Barrier 0 is `sync_block`'s.
+template <int THREADS>
+ORIEL_DEVICE void sync_some(int barrier);
+
+// ---- Barriers in shared memory, 8 bytes each ----------------------------------------------------
+
+ORIEL_DEVICE void create_barrier(uint32_t barrier, int arrivals);
+ORIEL_DEVICE void arrive_at(uint32_t barrier);
+
+// Returns when the barrier is past the phase of this parity. A new one is past a phase of parity 1.
+ORIEL_DEVICE void wait_at(uint32_t barrier, uint32_t parity);
+
+// The barrier's phase also waits for copies of so many bytes. The thread must not have arrived yet.
+ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes);
+
+ORIEL_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, uint32_t barrier);
+
+// Lets bulk copies and products see what this thread has written to shared memory.
+ORIEL_DEVICE void publish_shared_writes();
+
+// ---- Stores -------------------------------------------------------------------------------------
+
+// The reverse of `load_matrices`. If TRANSPOSED, the rows in memory are the matrices' columns.
+template <bool TRANSPOSED>
+ORIEL_DEVICE void store_matrices(void *row, const uint32_t (&words)[4]);
+
+// With no branch, so that the loads before it need not wait their turn.
+ORIEL_DEVICE void store_global_if(bool wanted, void *to, const uint32_t (&words)[4]);
+
+// ---- Products by a crew, which run in the background --------------------------------------------
+
+// An operand as matrix.h lays it out, which to the hardware is K-major with no swizzle. All three
+// count slices, and so does whatever is added to `start`.
+struct Descriptor {
+    uint32_t start, eight_rows;
+
+    ORIEL_DEVICE static Descriptor of(uint32_t first, int eight_rows, int next_slice) {
+        return {first | uint32_t(next_slice) << 16, uint32_t(eight_rows)};
+    }
+    // For a product that transposes, which is M-major with the 128-byte swizzle. A slice is then 8
+    // rows of one depth, and slice s of depth k lies at 8 k + (s ^ k). `first` and `next_8_depths`
+    // are multiples of 64, as the start of shared memory is.
+    ORIEL_DEVICE static Descriptor of_runs(uint32_t first, int next_8_depths) {
+        return of(first, next_8_depths | 1 << 30, next_8_depths);
+    }
+    // K-major with that swizzle: a row is 8 slices, and slice s of row r lies at 8 r + (s ^ r % 8).
+    // Rows count from the start of shared memory, so `first` may be that of any.
+    ORIEL_DEVICE static Descriptor of_rows(uint32_t first) { return of(first, 64 | 1 << 30, 1); }
+
+    ORIEL_DEVICE uint64_t moved(int slices) const {
+        return uint64_t(eight_rows) << 32 | (start + uint32_t(slices));
+    }
+};
+
+// `start` multiplies 64 x 16 by 16 x COLUMNS. A wave gets 16 of the rows, in the cells of the MMA
+// form, and a thread COLUMNS / 2 sums. Unless `adds`, the product replaces them.
+template <int COLUMNS>
+struct Product;
+
+// Products are started between the first two, and are waited for in groups, as copies are.
+ORIEL_DEVICE void begin_products();
+ORIEL_DEVICE void commit_products();
+template <int PENDING>
+ORIEL_DEVICE void wait_products();
+
+// Waits for them all, and keeps the compiler from reading their sums before that.
+template <int COUNT>
+ORIEL_DEVICE void finish_products(float *sums);
+
+} // namespace internal
+} // namespace oriel
+
+#ifdef ORIEL_PLATFORM_NVIDIA
+#include <oriel/grid/platform/nvidia_sm90.h>
+#else
+#include <oriel/grid/platform/cpu_sm90.h>
+#endif
+
+#endif

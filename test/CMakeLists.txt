@@ -58,6 +58,26 @@ foreach(name IN LISTS names)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+# Runs a program on an emulated Hopper. Further arguments are settings.
+function(oriel_hopper_test name program)
+  add_test(NAME hopper_${name} COMMAND test_${program})
+  set_tests_properties(hopper_${name} PROPERTIES
+    ENVIRONMENT "ORIEL_CPU_MATRIX_UNIT=wgmma;ORIEL_CPU_WAVE_SIZE=32;${ARGN}" COST 5)
+endfunction()
+
+if(ORIEL_PLATFORM STREQUAL "cpu")
+  oriel_hopper_test(layers instances CK_RUN_CASE=dense_layers ORIEL_TEST_ROUNDS=60)
+  oriel_hopper_test(wide wide_layers CK_RUN_CASE=random_layers_match_the_reference
+                    ORIEL_TEST_ROUNDS=10)
+endif()
+if(ORIEL_PLATFORM STREQUAL "cpu" AND NOT ORIEL_SANITIZE)
+  oriel_hopper_test(splits instances CK_RUN_CASE=dense_and_deep)
+  oriel_hopper_test(boxes wide_layers CK_RUN_CASE=every_size_of_box_is_multiplied)
+  oriel_hopper_test(rules conv_rules)
+  oriel_hopper_test(strides strides CK_RUN_CASE=offsets_keep_64_bits_through_later_turns_of_a_loop)
+endif()
+
 oriel_hip_sources(test_platform test_platform.hip)
 target_link_libraries(test_running PRIVATE oriel::platform)
 

@@ -150,8 +150,8 @@ START_TEST(every_kind_of_kernel_takes_billions_of_elements_in_one_volume) {
     check_each_size(ONE_HUGE_VOLUME, COUNT_OF(ONE_HUGE_VOLUME));
 }
 
-/* Hopper's kernel has ways of loading and storing that test_strides.c cannot reach on the emulator.
- * Here 7 channels span 2^31 bytes and 16 span 2^31 elements, as do the first two of a stem. */
+/* In each way of loading and storing, 7 channels span 2^31 bytes and 16 span 2^31 elements, as do
+ * the first two of a stem. */
 START_TEST(dense_layers_step_over_billions_of_elements_between_channels) {
     const oriel_tensor deep = {.dtype = ORIEL_F16, .lengths = {1, 24, 150, 1024, 1024}};
     const oriel_tensor stem = {.dtype = ORIEL_F16, .lengths = {1, 3, 1040, 1024, 1024}};

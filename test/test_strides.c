@@ -168,6 +168,11 @@ static const oriel_conv_desc LOOPING[] = {
     {.input = {.dtype = ORIEL_F16, .lengths = {2, 40, 2, 3, 8}},
      .weight.lengths = {24, 40, 1, 3, 3}},
     {.input.lengths = {1, 12, 2, 3, 9}, .weight.lengths = {24, 12, 2, 2, 2}},
+    /* Hopper takes these two as they lie. */
+    {.input = {.dtype = ORIEL_F16, .lengths = {1, 40, 1, 2, 64}},
+     .weight.lengths = {24, 40, 1, 1, 1}},
+    {.input = {.dtype = ORIEL_F16, .layout = ORIEL_CHANNELS_LAST, .lengths = {2, 8, 2, 3, 4}},
+     .weight = {.layout = ORIEL_CHANNELS_LAST, .lengths = {8, 8, 2, 2, 2}}},
     /* Taps folded into the channels, and a stem whose channels take two stages. */
     {.input.lengths = {1, 3, 2, 4, 9}, .weight.lengths = {8, 3, 2, 3, 5}},
     {.input = {.dtype = ORIEL_F16, .lengths = {1, 3, 1, 14, 16}},

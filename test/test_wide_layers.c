@@ -23,13 +23,10 @@ static const char *instance_for(const test_problem *problem) {
 }
 
 static bool is_skipped(void) {
-    const test_problem problem = layer(8, 8);
-    oriel_plan *plan = NULL;
-    const bool is_missing = problem_try_plan(&problem, instance_for(&problem), &plan) != ORIEL_OK;
-    if (is_missing)
-        report_skip(oriel_last_error());
-    oriel_plan_destroy(plan);
-    return is_missing;
+    const char *reason = reason_to_skip_hopper();
+    if (reason)
+        report_skip(reason);
+    return reason != NULL;
 }
 
 static void check_layer(const test_problem *problem, run_options options) {

@@ -1,5 +1,6 @@
 #include "ledger.h"
 
+#include "problem.h"
 #include "suite.h"
 
 #include <stdlib.h>
@@ -18,9 +19,12 @@ run_ledger ledger_create(int runs_each) {
     while (oriel_instance_name(total))
         total++;
     ledger.entries = allocate_filled((size_t)total * sizeof *ledger.entries, 0);
-    for (int number = 0; number < total; number++)
-        if (!find_entry(&ledger, oriel_instance_name(number)))
-            ledger.entries[ledger.count++].name = oriel_instance_name(number);
+    const bool lacks_hopper = reason_to_skip_hopper() != NULL;
+    for (int number = 0; number < total; number++) {
+        const char *name = oriel_instance_name(number);
+        if (!find_entry(&ledger, name) && !(lacks_hopper && strstr(name, "_sm90")))
+            ledger.entries[ledger.count++].name = name;
+    }
     return ledger;
 }
 

@@ -13,7 +13,7 @@ typedef struct run_ledger {
     int runs_each;
 } run_ledger;
 
-/* All the naive instances share one name, and so one entry. */
+/* All the naive instances share one name, and so one entry. Hopper's have none elsewhere. */
 run_ledger ledger_create(int runs_each);
 void ledger_destroy(const run_ledger *ledger);
 

@@ -10,3 +10,13 @@ oriel_plan *problem_plan(const test_problem *problem, const char *instance) {
     expect_ok(planning);
     return plan;
 }
+
+const char *reason_to_skip_hopper(void) {
+    const oriel_tensor layer = {
+        .dtype = ORIEL_F16, .layout = ORIEL_CHANNELS_LAST, .lengths = {8, 8, 1, 1, 1}};
+    const test_problem problem = {.conv = {.input = layer, .weight = layer}};
+    oriel_plan *plan = NULL;
+    const oriel_status status = problem_try_plan(&problem, "conv_wide_sm90_f16", &plan);
+    oriel_plan_destroy(plan);
+    return status == ORIEL_OK ? NULL : oriel_last_error();
+}

@@ -31,6 +31,9 @@ oriel_status problem_try_plan(const test_problem *problem, const char *instance,
 /* Likewise, but a failure fails the test. */
 oriel_plan *problem_plan(const test_problem *problem, const char *instance);
 
+/* Why this device cannot run the library's instances for Hopper, or NULL if it can. */
+const char *reason_to_skip_hopper(void);
+
 /* Everything about it, on standard error. */
 void problem_print(const test_problem *problem);
 

@@ -33,6 +33,11 @@ each_fault() {
         'halo.depth - first' 'halo.depth + 1 - first'
     "$1" "Zero weights that meet the inputs beside a stem's window" conv_rules \
         grid/dense_loadings.h '.words[0] & masks[i]' '.words[0]'
+    "$1" "A slot of Hopper's ring given back too soon" hopper_layers \
+        grid/gridwise_conv_matrix_sm90.h 'wait_products<1>();' ''
+    "$1" 'A box stored before its tray is full' hopper_wide grid/gridwise_conv_wide_sm90.h \
+        'sync_some<crew_threads>(1 + crew);
+        if (member() == 0)' 'if (member() == 0)'
 }
 
 stage_planted() {
@@ -48,12 +53,14 @@ stage_planted() {
 }
 
 require_site() {
-    [[ $(grep --fixed-strings --only-matching -- "$4" "$3" | wc -l) == 1 ]] ||
+    local text
+    text=$(<"$3")
+    [[ $text == *"$4"* && $text != *"$4"*"$4"* ]] ||
         { echo "$1: '$4' must stand once in $3. Update .ci/planted.sh." >&2 && false; }
 }
 
 planted_test() {
-    ctest --test-dir "$work/planted" --tests-regex "^$1\$" --no-tests=error >"$work/planted.log"
+    ctest --test-dir "$work/planted" --tests-regex "^$1\$" --no-tests=error &>"$work/planted.log"
 }
 
 # A test that failed anyway would seem to catch every fault.

@@ -317,6 +317,7 @@ static void expect_abort(probe which, const char *reason) {
 
 START_TEST(fault_or_hang_aborts_with_its_reason) {
     expect_abort(PROBE_SHUFFLE_IN_PART_OF_WAVE, "deadlock");
+    expect_abort(PROBE_WAIT_FOR_NOBODY, "deadlock");
     expect_abort(PROBE_MISALIGNED_LOAD, "misaligned");
     expect_abort(PROBE_MISALIGNED_COPY, "misaligned");
     expect_abort(PROBE_COPY_PAST_SHARED_MEMORY, "outside");

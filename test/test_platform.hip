@@ -2,6 +2,9 @@
 #include "test_platform.h"
 
 #include <oriel/grid/platform/platform.h>
+#ifdef ORIEL_PLATFORM_CPU
+#include <oriel/grid/platform/sm90.h>
+#endif
 
 using namespace oriel::internal;
 
@@ -121,6 +124,15 @@ __global__ void make_mistake(ProbeParams params) {
     case PROBE_MISALIGNED_COPY:
         copy_async<16>(shared + 2, params.in);
         break;
+#ifdef ORIEL_PLATFORM_CPU
+    case PROBE_WAIT_FOR_NOBODY:
+        if (threadIdx.x == 0) {
+            create_barrier(shared_address(shared), 1);
+            wait_at(shared_address(shared), 0);
+        }
+        sync_block();
+        break;
+#endif
     default:
         copy_async<4>(shared + PIPELINE_WORDS, params.in);
     }

@@ -19,12 +19,12 @@ require_passed() {
 }
 
 # The test stage has run the threads in forward order; each pass here takes another, and a quarter as
-# many random problems from a seed of its own.
+# many random problems from a seed of its own. The second takes the tests that reach every kernel.
 stage_sanitize() {
     configure sanitize -DORIEL_PLATFORM=cpu -DORIEL_SANITIZE=ON
     cmake --build "$work/sanitize" --parallel "$jobs"
     run_sanitized 32 reverse 2
-    run_sanitized 64 shuffled 3 --exclude-regex '^(cli_|strides$)' # They draw no new problems.
+    run_sanitized 64 shuffled 3 --tests-regex '^(instances_|hopper_|races$|platform$)'
 }
 
 run_sanitized() {

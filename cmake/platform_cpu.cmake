@@ -19,6 +19,9 @@ oriel_compile_hip_as(CXX "$<$<NOT:$<CONFIG:Debug>>:${optimisation}>"
 if(ORIEL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -fno-omit-frame-pointer "$<$<CONFIG:Release>:-g1>")
+  # These checks take a third of the kernels' compile time, and AddressSanitizer stops the same
+  # faults at the access.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=null,object-size,pointer-overflow>")
   add_compile_options("$<$<CONFIG:Release>:-O1>") # Sanitized C compiles slowly at -O3.
   add_compile_options(-ftls-model=initial-exec) # Intercepted lookups would take a fifth of a test.
   add_link_options(${sanitizers})

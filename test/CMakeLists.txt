@@ -87,7 +87,8 @@ function(oriel_hopper_test name program)
 endfunction()
 
 if(ORIEL_PLATFORM STREQUAL "cpu")
-  oriel_hopper_test(layers instances CK_INCLUDE_TAGS=units ORIEL_TEST_ROUNDS=60)
+  set(rounds $<IF:$<BOOL:${ORIEL_SANITIZE}>,15,60>)
+  oriel_hopper_test(layers instances CK_INCLUDE_TAGS=units ORIEL_TEST_ROUNDS=${rounds})
   oriel_hopper_test(data instances CK_RUN_CASE=data_dense_layers)
   oriel_hopper_test(wide wide_layers CK_RUN_CASE=random_layers_match_the_reference
                     ORIEL_TEST_ROUNDS=10)

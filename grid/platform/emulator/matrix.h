@@ -52,41 +52,80 @@ struct ProductOperands {
     const uint32_t *sides[2];
 };
 
-template <class Seats, class T>
-uint32_t element_at(void *const *operands, int side, Seat seat) {
-    const auto bits_in = [&](int lane) {
-        const uint32_t *words = static_cast<const ProductOperands *>(operands[lane])->sides[side];
-        return factor_in(words[seat.item / 2], seat.item % 2, factor_of<T>());
-    };
-    const uint32_t bits = bits_in(seat.lane);
-    if (Seats::copies > 1 && bits_in(seat.lane + Seats::lanes / 2) != bits)
-        fault("the halves of a wave give a matrix instruction different operands");
-    return bits;
+// Where each element lies, once the lanes' operands have been put end to end.
+struct SeatNumbers {
+    int lanes, columns, copies;
+    int sides[2][16][16], sums[16][16];
+
+    template <class Seats>
+    explicit SeatNumbers(Seats)
+        : lanes(Seats::lanes), columns(Seats::columns), copies(Seats::copies) {
+        const auto number = [](Seat seat, int items) { return seat.lane * items + seat.item; };
+        for (int i = 0; i < 16; i++) {
+            for (int k = 0; k < 16; k++) {
+                sides[0][i][k] = number(Seats::left(i, k), lane_factors(0));
+                sides[1][i][k] = number(Seats::right(i % columns, k), lane_factors(1));
+                sums[i][k] = number(Seats::sum(i, k % columns), lane_sums());
+            }
+        }
+    }
+    int lane_factors(int side) const { return (side == 0 ? 16 : columns) * 16 * copies / lanes; }
+    int lane_sums() const { return 16 * columns / lanes; }
+};
+
+struct WaveOperands {
+    uint32_t sides[2][256];
+    float sums[256];
+};
+
+ORIEL_CPU_UNSANITIZED ORIEL_CPU_OUTLINED void multiply_seated(const SeatNumbers &seats, Factor kind,
+                                                              void (*add)(MatrixProduct &),
+                                                              WaveOperands &wave) {
+    MatrixProduct product;
+    product.has_f16 = kind == Factor::f16;
+    product.columns = seats.columns;
+    for (int i = 0; i < 16; i++) {
+        for (int k = 0; k < 16; k++) {
+            const int left = seats.sides[0][i][k], right = seats.sides[1][i][k];
+            product.left[i][k] = factor_in(wave.sides[0][left >> 1], left & 1, kind);
+            product.right[i][k] = factor_in(wave.sides[1][right >> 1], right & 1, kind);
+            product.sums[i][k] = wave.sums[seats.sums[i][k]];
+        }
+    }
+    add(product);
+    for (int i = 0; i < 16; i++)
+        for (int j = 0; j < seats.columns; j++)
+            wave.sums[seats.sums[i][j]] = product.sums[i][j];
+}
+
+ORIEL_CPU_OUTLINED void multiply_wave(const SeatNumbers &seats, Factor kind,
+                                      void (*add)(MatrixProduct &), void *const *operands,
+                                      int lanes) {
+    if (lanes != seats.lanes)
+        fault("a matrix instruction in a wave of the wrong size");
+    const int words[] = {seats.lane_factors(0) / 2, seats.lane_factors(1) / 2},
+              sums = seats.lane_sums();
+    WaveOperands wave;
+    for (int lane = 0; lane < lanes; lane++) {
+        const ProductOperands &own = *static_cast<const ProductOperands *>(operands[lane]);
+        for (int side = 0; side < 2; side++)
+            memcpy(wave.sides[side] + lane * words[side], own.sides[side],
+                   words[side] * sizeof(uint32_t));
+        memcpy(wave.sums + lane * sums, own.sums, sums * sizeof(float));
+    }
+    for (const auto &side : wave.sides)
+        if (seats.copies > 1 && memcmp(side, side + 128, sizeof side / 2) != 0)
+            fault("the halves of a wave give a matrix instruction different operands");
+    multiply_seated(seats, kind, add, wave);
+    for (int lane = 0; lane < lanes; lane++)
+        memcpy(static_cast<ProductOperands *>(operands[lane])->sums, wave.sums + lane * sums,
+               sums * sizeof(float));
 }
 
 template <class Seats, class Adder, class T>
 void multiply_lanes(void *const *operands, int lanes) {
-    if (lanes != Seats::lanes)
-        fault("a matrix instruction in a wave of the wrong size");
-    const auto sum_at = [&](Seat seat) -> float & {
-        return static_cast<ProductOperands *>(operands[seat.lane])->sums[seat.item];
-    };
-    MatrixProduct product;
-    product.has_f16 = is_f16(T());
-    product.columns = Seats::columns;
-    for (int i = 0; i < 16; i++)
-        for (int k = 0; k < 16; k++)
-            product.left[i][k] = element_at<Seats, T>(operands, 0, Seats::left(i, k));
-    for (int j = 0; j < Seats::columns; j++)
-        for (int k = 0; k < 16; k++)
-            product.right[j][k] = element_at<Seats, T>(operands, 1, Seats::right(j, k));
-    for (int i = 0; i < 16; i++)
-        for (int j = 0; j < Seats::columns; j++)
-            product.sums[i][j] = sum_at(Seats::sum(i, j));
-    accumulate<Adder>(product);
-    for (int i = 0; i < 16; i++)
-        for (int j = 0; j < Seats::columns; j++)
-            sum_at(Seats::sum(i, j)) = product.sums[i][j];
+    static const SeatNumbers seats{Seats()};
+    multiply_wave(seats, factor_of<T>(), accumulate<Adder>, operands, lanes);
 }
 
 // `multiply_all` is the `multiply_lanes` of the instruction and the GPU.
@@ -96,18 +135,22 @@ ORIEL_CPU_OUTLINED void multiply(void (*multiply_all)(void *const *, int), float
     execute_in_wave(multiply_all, &operands);
 }
 
-// Lane `16 k + i` has element [i][k] of each side.
-inline void multiply_floats(void *const *operands, int lanes) {
+// Lane `16 k + i` has element [i][k] of each side, and a lane's sums lie down one column.
+ORIEL_CPU_UNSANITIZED inline void multiply_floats(void *const *operands, int lanes) {
     if (lanes != MfmaSeats::lanes)
         fault("a matrix instruction in a wave of the wrong size");
-    const auto of = [&](int lane) { return static_cast<ProductOperands *>(operands[lane]); };
-    for (int cell = 0; cell < 16 * 16; cell++) {
-        const int i = cell / 16, j = cell % 16;
-        const Seat seat = MfmaSeats::sum(i, j);
-        float &sum = of(seat.lane)->sums[seat.item];
+    float sides[2][MfmaSeats::lanes];
+    for (int lane = 0; lane < lanes; lane++)
+        for (int side = 0; side < 2; side++)
+            sides[side][lane] =
+                float_of(*static_cast<ProductOperands *>(operands[lane])->sides[side]);
+    for (int cell = 0; cell < 16 * 16; cell += 4) {
+        const int first_row = cell / 64 * 4, j = cell / 4 % 16;
+        const Seat seat = MfmaSeats::sum(first_row, j);
+        float *sums = static_cast<ProductOperands *>(operands[seat.lane])->sums + seat.item;
         for (int k = 0; k < 4; k++)
-            sum =
-                fmaf(float_of(*of(16 * k + i)->sides[0]), float_of(*of(16 * k + j)->sides[1]), sum);
+            for (int i = 0; i < 4; i++)
+                sums[i] = fmaf(sides[0][16 * k + first_row + i], sides[1][16 * k + j], sums[i]);
     }
 }
 

@@ -58,9 +58,14 @@ struct MatrixProduct {
     float sums[16][16];
 };
 
+// The tests spend much of their time in the functions that have this, and those touch only the
+// emulator's own arrays and the kernels' registers.
+#define ORIEL_CPU_UNSANITIZED __attribute__((no_sanitize("address", "undefined")))
+
 // Factor `half` of a word. A tf32 counts as the first of two, so a unit adds half as many at a
 // time.
-inline uint32_t factor_in(uint32_t word, int half, Factor kind) {
+ORIEL_CPU_UNSANITIZED __attribute__((always_inline)) inline uint32_t
+factor_in(uint32_t word, int half, Factor kind) {
     switch (kind) {
     case Factor::f16:
         break;
@@ -77,10 +82,7 @@ constexpr Factor factor_of() {
     return is_f16(T()) ? Factor::f16 : is_tf32(T()) ? Factor::tf32 : Factor::bf16;
 }
 
-// The tests spend much of their time here. So the functions work on four columns at once, and are
-// not sanitized: they touch only their own arrays.
-#define ORIEL_CPU_UNSANITIZED __attribute__((no_sanitize("address", "undefined")))
-
+// These work on four columns at once.
 typedef float Floats __attribute__((vector_size(16), aligned(4), may_alias));
 typedef int32_t Ints __attribute__((vector_size(16)));
 typedef uint32_t Words __attribute__((vector_size(16)));
@@ -189,8 +191,6 @@ ORIEL_CPU_UNSANITIZED ORIEL_CPU_OUTLINED void accumulate(MatrixProduct &p) {
             }
     }
 }
-
-#undef ORIEL_CPU_UNSANITIZED
 
 } // namespace cpu
 } // namespace internal

@@ -13,6 +13,13 @@ each_fault() {
         'counts_pad ? axis.pad_after : 0' 'axis.pad_after'
     "$1" 'A band one tap too long' pool_rules grid/pool/gridwise_pool_separable.h \
         'uint32_t(band >= bands.full)' 'uint32_t(band > bands.full)'
+    "$1" 'A tile that cuts a pass in place' pool_rules device/pool_fwd/separable_problem.h \
+        'is_in_place && !of[d]' 'false && !of[d]'
+    "$1" 'Gathered taps that ignore a dilation' instances_pool device/pool_fwd/separable_tiling.h \
+        'step * int(axis.dilation)' 'step'
+    "$1" 'Odd columns staged over the last even one' instances_conv \
+        device/conv_fwd/filter/lines_tiling.h 'oriel_ceil_div(layout.staged(ORIEL_W), 2)' \
+        'layout.staged(ORIEL_W) / 2'
     "$1" 'A symmetric boundary that reflects' boundaries device/core/lower.h \
         'mirror = period - 1;' 'mirror = period - 2;'
     "$1" 'A boundary dropped that brings a new tap' instances_pool device/pool_fwd/operation.h \

@@ -47,7 +47,7 @@ struct Sum {
     ORIEL_DEVICE Value lift(Real x) const { return x; }
     ORIEL_DEVICE Value combine(Value a, Value b) const { return a + b; }
     ORIEL_DEVICE Real finish(Value sum, Real taps) const {
-        return average ? internal::quotient(sum, taps) : sum;
+        return internal::quotient(sum, average ? taps : 1);
     }
 };
 

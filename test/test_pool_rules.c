@@ -279,6 +279,34 @@ static void check_banded(const test_problem *problem) {
     oriel_plan_destroy(plan);
 }
 
+/* The second pass then reads and writes the output, so no tile may cut the slowest axis. */
+START_TEST(two_passes_work_in_place_with_no_workspace) {
+    static const struct {
+        oriel_pool_op op;
+        oriel_boundary boundary;
+        double pad_value;
+    } cases[] = {{ORIEL_POOL_MAX, ORIEL_BOUNDARY_DEFAULT, 0},
+                 {ORIEL_POOL_AVG, ORIEL_BOUNDARY_DEFAULT, 0},
+                 {ORIEL_POOL_SUM, ORIEL_BOUNDARY_WRAP, 0},
+                 {ORIEL_POOL_SUM, ORIEL_BOUNDARY_CONSTANT, 3}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const test_problem problem = {.pool = {.op = cases[i].op,
+                                               .input.lengths = {1, 2, 150, 9, 21},
+                                               .window = {9, 4, 5},
+                                               .stride = {1, 1, 2},
+                                               .dilation = {2, 1, 1},
+                                               .padding = ORIEL_PADDING_SAME,
+                                               .boundary = cases[i].boundary,
+                                               .pad_value = cases[i].pad_value}};
+        test_trial trial = trial_exact(&problem, test_seed());
+        check_instance(&trial,
+                       cases[i].op == ORIEL_POOL_MAX ? "pool_two_passes_f32_minmax"
+                                                     : "pool_two_passes_f32_sum",
+                       (run_options){.no_workspace = true});
+        trial_destroy(&trial);
+    }
+}
+
 /* No two sides of it fit in shared memory. They are primes, so that the bands are uneven. */
 START_TEST(huge_window_is_taken_in_bands) {
     test_problem problem = {.pool = {.input.lengths = {1, 1, 30, 60, 70},
@@ -319,5 +347,6 @@ int main(void) {
         dilated_window_that_straddles_the_input_is_empty, average_divides_by_the_taps_inside,
         count_pad_counts_the_padding_but_not_the_ceil_overhang,
         empty_window_averages_and_sums_to_zero, f16_average_of_many_ones_is_exactly_one,
-        sums_are_rounded_once, huge_window_is_taken_in_bands);
+        sums_are_rounded_once, two_passes_work_in_place_with_no_workspace,
+        huge_window_is_taken_in_bands);
 }

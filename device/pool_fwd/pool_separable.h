@@ -2,18 +2,10 @@
 #ifndef ORIEL_DEVICE_POOL_FWD_POOL_SEPARABLE_H
 #define ORIEL_DEVICE_POOL_FWD_POOL_SEPARABLE_H
 
-#include <oriel/device/pool_fwd/lower.h>
-#include <oriel/device/pool_fwd/separable_layout.h>
+#include <oriel/device/pool_fwd/separable_tiling.h>
 
 namespace oriel {
 namespace internal {
-
-template <class Int>
-DimensionSteps<Int> lower_steps(const SeparableProblem &p, const Dimension &dimension) {
-    return {Int(dimension.input * p.kernel.input_bytes),
-            Int(dimension.output * p.kernel.element_bytes), Int(dimension.indices * p.index_bytes),
-            uint32_t(dimension.position)};
-}
 
 template <class Tile, class T, class Reducer>
 struct PoolSeparableMethod : Method {
@@ -81,53 +73,6 @@ struct PoolSeparableMethod : Method {
         return remembered(p, [&] { return SeparableLayout::choose(problem(p, p.axis)).time; });
     }
 
-    static Bands lower_bands(const SeparableLayout &layout, int d) {
-        const int taps = int(layout.band_taps(d)), count = layout.bands[d];
-        return {divider(count), taps, int(layout.axis(d).window) - (taps - 1) * count};
-    }
-
-    static void lower_dimensions(const SeparableLayout &layout, Params &params) {
-        const SeparableProblem &p = *layout.p;
-        int64_t tiles[tile_rank + 1], strides[tile_rank + 1];
-        for (int k = 0; k < tile_rank; k++) {
-            const int d = layout.dimension(k);
-            params.dimensions[k] = {lower_axis<int>(layout.axis(d)),
-                                    lower_axis<int>(p.of[d].divided),
-                                    counted_range<int>(p, p.of[d].divided),
-                                    p.varies(d),
-                                    lower_steps<int>(p, p.of[d]),
-                                    int(layout.tile_outputs(d)),
-                                    small_divider(layout.fetched(d)),
-                                    small_divider(layout.sides[d]),
-                                    lower_bands(layout, d)};
-            params.maps[k] = lower_map(layout.axis(d));
-            tiles[k] = layout.tiles(d);
-            strides[k] = p.of[d].input;
-        }
-        params.outermost = lower_steps<int64_t>(p, p.outermost);
-        tiles[tile_rank] = p.outermost.axis.out;
-        strides[tile_rank] = p.outermost.input;
-        order_digits(tiles, strides, params.tiles);
-    }
-
-    static void lower_bundles(const SeparableLayout &layout, Params &params) {
-        const oriel_axis &axis = layout.axis(layout.along);
-        const int taps = int(layout.fetched_taps()), stride = int(axis.stride);
-        params.output_steps = {layout.slides ? Tile::bundle : 1, int(layout.spacing())};
-        params.input_steps = {layout.slides ? Tile::bundle * stride : 1,
-                              int(layout.spacing()) * stride};
-        params.tap_spacing = divider(params.input_steps.within);
-        params.tap_bytes = params.input_steps.within * params.dimensions[bundled].steps.input;
-        const int phases = int(layout.phases());
-        params.phases = divider(phases);
-        params.phase_taps = ceil_div(taps, phases);
-        params.long_phases = taps - (params.phase_taps - 1) * phases;
-        params.goes =
-            params.long_phases * ceil_div(params.phase_taps, +Tile::longest) +
-            (phases - params.long_phases) * ceil_div(params.phase_taps - 1, +Tile::longest);
-        params.phase_step = int(axis.dilation);
-    }
-
     static void lower_divisor(const SeparableLayout &layout, Params &params) {
         const SeparableProblem &p = *layout.p;
         const auto taps = [&](int d) {
@@ -162,24 +107,9 @@ struct PoolSeparableMethod : Method {
             launch.bind(params.indices32, ORIEL_INDICES);
         lower_functor(p, params.reducer, launch);
 
-        lower_dimensions(layout, params);
-        lower_bundles(layout, params);
         const SeparableLayout::Passes passes = layout.passes();
-        params.fetched = passes.fetched;
-        params.finished = passes.finished;
-        params.pass_count = passes.count;
-        for (int i = 0; i < passes.count; i++) {
-            params.pass_dimensions[i] = passes.dimensions[i];
-            Pass &pass = params.passes[i] = passes.of[i];
-            pass.across = small_divider(pass.across.value());
-            pass.groups = small_divider(pass.groups.value());
-        }
-        params.second_buffer = passes.buffer_parts[0] * int(sizeof(typename Block::Piece));
-        params.totals =
-            params.second_buffer + passes.buffer_parts[1] * int(sizeof(typename Block::Piece));
-        params.bands = int(layout.band_count());
+        lower_tiling(layout, passes, params);
         lower_divisor(layout, params);
-        params.has_constant = oriel_has_constant(&p);
         params.pad_value = Real<T>(p.pad_value);
         launch.add(pool_separable<Tile, T, Reducer>, layout.blocks(), layout.threads(passes),
                    layout.shared_bytes(passes));

@@ -11,7 +11,7 @@ namespace internal {
 // See estimate.h. They count instructions, unless their names give another unit.
 struct SeparableCosts {
     // The fetch. A go is the taps of one window that a thread takes at once.
-    static constexpr double bundle = 54, go = 16, lift = 1.2, edge_load = 2.4, combine = 1.1;
+    static constexpr double bundle = 44, go = 16, lift = 1.0, edge_load = 2.4, combine = 1.1;
     static constexpr double mapped_load = 9; // counted in the code, and not fitted
     static constexpr double go_waits = 1.8, load_line_clocks = 0.72;
     static constexpr double tile_l2_share = 0.89, load_l2_share = 0.082;
@@ -21,7 +21,10 @@ struct SeparableCosts {
     static constexpr double part_clocks = 0.2, barrier_waits = 0.19, band_part = 30;
 
     // The stores.
-    static constexpr double finish = 160, store = 4.4, index = 6.4, own_divisor = 16, divide = 4;
+    static constexpr double finish = 130, store = 3.2, index = 5.4, own_divisor = 14, divide = 3;
+    static constexpr double gathered_row = 6, gathered_tap = 4, gathered_part = 2,
+                            gathered_combine = 1.2;
+    static constexpr double gathered_clocks = 0.15, conflict_share = 0.8, gathered_latency = 6;
     static constexpr double store_line_clocks = 1.4, store_l2_share = 0.78, store_line_bytes = 42;
 };
 
@@ -34,14 +37,18 @@ struct SeparableLayout {
     bool slides; // a bundle's outputs are neighbours, and the fetch reduces that dimension
     int sides[side_count]; // the bundles along each dimension, and then the most threads
     int bands[tile_rank];  // that the window is cut into
+    int gathered;          // of the last passes, those that the finishing threads take over
     double time;
 
-    const oriel_axis &axis(int d) const { return p->of[d].axis; }
+    const oriel_axis &axis(int d) const { return p->dense[d]; }
     bool is_slid(int d) const { return slides && d == along; }
     int64_t tile_outputs(int d) const {
         return int64_t(sides[d]) * (d == along ? p->kernel.bundle : 1);
     }
-    int64_t tiles(int d) const { return oriel_ceil_div(axis(d).out, tile_outputs(d)); }
+    int64_t phase_tiles(int d) const { return oriel_ceil_div(axis(d).out, tile_outputs(d)); }
+    int64_t tiles(int d) const { return p->phases[d] * phase_tiles(d); }
+    int64_t input_step(int d) const { return p->phases[d] * p->of[d].input; }
+    int64_t output_step(int d) const { return p->phases[d] * p->of[d].output; }
     int64_t band_taps(int d) const {
         return bands[d] > 1 ? oriel_ceil_div(axis(d).window, bands[d]) : axis(d).window;
     }
@@ -65,8 +72,8 @@ struct SeparableLayout {
     // Outputs from one to the next within a bundle.
     int64_t spacing() const { return slides ? 1 : sides[along]; }
 
-    // A stride deals a window's taps out into phases that slide. Dilated taps each make their own.
-    int64_t phases() const {
+    // A stride deals a window's taps out into strands that slide. Dilated taps each make their own.
+    int64_t strands() const {
         const oriel_axis &a = axis(along);
         return !slides ? 1 : a.dilation > 1 ? a.window : oriel_min(a.stride, a.window);
     }
@@ -99,6 +106,10 @@ struct SeparableLayout {
                 group * phases * stride * inner};
     }
 
+    int most_gathered(const Passes &all) const {
+        return p->kernel.banded ? 0 : least(all.count, 2);
+    }
+
     // The fastest dimension goes last, when its strides along shared memory have the least to move.
     // The dividers hold only their divisors.
     Passes passes() const {
@@ -125,8 +136,9 @@ struct SeparableLayout {
     }
 
     int shared_bytes(const Passes &all) const {
+        const int second = gathered < all.count ? all.buffer_parts[1] : 0;
         const int totals = p->kernel.banded ? all.finished * p->kernel.parts : 0;
-        return (all.buffer_parts[0] + all.buffer_parts[1] + totals) * p->kernel.part_bytes;
+        return (all.buffer_parts[0] + second + totals) * p->kernel.part_bytes;
     }
 
     int threads(const Passes &all) const {
@@ -141,24 +153,33 @@ struct SeparableLayout {
         for (int d = 0; d < tile_rank; d++)
             bundles *= double(fetched(d));
         const Dimension &dimension = p->of[along];
-        const double reach = double(spacing() * axis(along).stride);
+        const int64_t apart = spacing() * p->phases[along];
+        const double reach = double(apart * axis(along).stride);
         return bundles * p->kernel.parts * p->kernel.part_bytes <= p->device.shared_bytes &&
-               span(along, tile_outputs(along) + p->kernel.longest) < ORIEL_COORDINATE_LIMIT / 2 &&
+               span(along, tile_outputs(along) + p->kernel.longest) <
+                   ORIEL_COORDINATE_LIMIT / 2 / p->phases[along] &&
                reach * double(dimension.input) * p->kernel.element_bytes <= INT32_MAX &&
-               spacing() * oriel_max(dimension.output * p->kernel.element_bytes,
-                                     dimension.indices * 8) <=
+               apart * oriel_max(dimension.output * p->kernel.element_bytes,
+                                 dimension.indices * 8) <=
                    INT32_MAX;
     }
 
-    bool fits() const {
-        return is_bounded() && shared_bytes(passes()) <= p->tuning.large_shared_bytes;
+    bool fits(const Passes &all) const { return shared_bytes(all) <= p->tuning.large_shared_bytes; }
+
+    // Gathering as many passes as can be takes the least memory.
+    bool can_fit() {
+        if (!is_bounded())
+            return false;
+        const Passes all = passes();
+        gathered = most_gathered(all);
+        return fits(all);
     }
 
     // As much of the window as fits. Each cut is along the dimension where it frees the most.
     bool choose_bands() {
         for (int &count : bands)
             count = 1;
-        while (!fits()) {
+        while (!can_fit()) {
             int longest = 0;
             double most_freed = 0;
             for (int d = 0; d < tile_rank && p->kernel.banded; d++) {
@@ -183,7 +204,7 @@ struct SeparableLayout {
 
     // The share of bundles that reach past an end of the bundled dimension.
     double share_at_edges() const {
-        const int64_t bundles = slides ? tiles(along) * sides[along] : tiles(along);
+        const int64_t bundles = phase_tiles(along) * (slides ? sides[along] : 1);
         const bool overhangs = axis(along).out % tile_outputs(along) != 0;
         const int ends = (axis(along).pad_before > 0) + (axis(along).pad_after > 0 || overhangs);
         return least(ends / double(bundles), 1.0);
@@ -194,13 +215,13 @@ struct SeparableLayout {
         Footprint tile(kernel.input_bytes), wave(kernel.input_bytes, p->device.wave_size);
         for (int k = tile_rank - 1; k >= 0; k--) {
             const int d = dimension(k);
-            tile.add(oriel_min(span(d, tile_outputs(d)), axis(d).in), p->of[d].input);
+            tile.add(oriel_min(span(d, tile_outputs(d)), axis(d).in), input_step(d));
             wave.add(oriel_min(fetched(d), axis(d).in),
-                     p->of[d].input * (is_slid(d) ? kernel.bundle * axis(d).stride : 1));
+                     input_step(d) * (is_slid(d) ? kernel.bundle * axis(d).stride : 1));
         }
         const Traffic at_once = wave.traffic();
         const double taps = double(fetched_taps());
-        const double goes = double(phases()) * ceil(taps / double(phases() * kernel.longest));
+        const double goes = double(strands()) * ceil(taps / double(strands() * kernel.longest));
         const double loads = goes * (kernel.bundle - 1) + taps;
         const double combines = kernel.parts * least(taps, 3.5 * goes);
         const double at_edge =
@@ -221,7 +242,7 @@ struct SeparableLayout {
     }
 
     void count_passes(const Passes &all, Work &work) const {
-        for (int i = 0; i < all.count; i++) {
+        for (int i = 0; i < all.count - gathered; i++) {
             const Pass &pass = all.of[i];
             const int taps = pass.window + (pass.group - 1) * pass.stride;
             const int combines = taps + pass.group - 2;
@@ -234,12 +255,29 @@ struct SeparableLayout {
         }
     }
 
+    void count_gathering(const Passes &all, Work &work) const {
+        const double rows = gathered > 1 ? all.of[all.count - 2].window : 1;
+        const double taps = gathered > 0 ? rows * all.of[all.count - 1].window : 1;
+        const double part = Cost::gathered_part + p->kernel.combine * Cost::gathered_combine;
+        const double tap = Cost::gathered_tap + p->kernel.parts * part;
+        work.add_loop(all.finished, rows * Cost::gathered_row + (taps - 1) * tap,
+                      p->device.wave_size);
+        work.longest += work.turns(all.finished) * taps * Cost::gathered_latency;
+
+        // Lanes whose windows start an even number of parts apart meet in the same banks.
+        const Pass &last = all.of[most(all.count - 1, 0)];
+        const int ways =
+            gathered > 0 ? most(least(last.stride & -last.stride, 8 / last.tap_step), 1) : 1;
+        work.l1_clocks += all.finished * p->kernel.parts * taps * Cost::gathered_clocks *
+                          (1 + (ways - 1) * Cost::conflict_share);
+    }
+
     void count_stores(const Passes &all, Work &work) const {
         const SeparableKernel &kernel = p->kernel;
         Footprint wave(kernel.element_bytes, p->device.wave_size);
         for (int k = tile_rank - 1; k >= 0; k--) {
             const int d = dimension(k);
-            wave.add(sides[d], p->of[d].output * (is_slid(d) ? kernel.bundle : 1));
+            wave.add(sides[d], output_step(d) * (is_slid(d) ? kernel.bundle : 1));
         }
         const Traffic at_once = wave.traffic();
         const double each = Cost::store + (p->index_bytes ? Cost::index : 0) +
@@ -249,30 +287,52 @@ struct SeparableLayout {
         const double tensors = 1 + double(p->index_bytes) / kernel.element_bytes;
         const double accesses = ceil(double(all.finished) / p->device.wave_size) * kernel.bundle;
         const double lines = accesses * at_once.lines;
-        work.l1_clocks += lines * Cost::store_line_clocks + all.finished * kernel.parts / 8.0;
+        work.l1_clocks += lines * Cost::store_line_clocks;
         work.l2_bytes += tensors * accesses * at_once.bytes * Cost::store_l2_share +
                          lines * Cost::store_line_bytes;
     }
 
-    // Sets the bands and `time`, which is infinite if the tile does not fit.
-    bool measure() {
-        time = INFINITY;
-        if (!choose_bands())
-            return false;
-        const Passes all = passes();
+    Work fetch_work(const Passes &all) const {
         Work work = {};
-        work.shared_bytes = shared_bytes(all);
         work.blocks = double(blocks());
         work.threads = threads(all);
         work.resident_threads = p->kernel.threads * p->kernel.resident_blocks;
         count_fetch(all, work);
+        return work;
+    }
+
+    // `work` is that of the fetch.
+    double time_with(const Passes &all, Work work) const {
+        work.shared_bytes = shared_bytes(all);
         count_passes(all, work);
         if (p->kernel.banded) {
             work.add_loop(all.finished * p->kernel.parts, Cost::band_part, p->device.wave_size);
             work.repeat(double(band_count()));
         }
+        count_gathering(all, work);
         count_stores(all, work);
-        time = microseconds(work, *p);
+        return microseconds(work, *p);
+    }
+
+    // Sets the bands, what is gathered, and `time`, which is infinite if the tile does not fit.
+    bool measure() {
+        time = INFINITY;
+        for (int d = 0; d < tile_rank; d++)
+            if (p->must_cover(d) && tiles(d) > 1)
+                return false;
+        if (!choose_bands())
+            return false;
+        const Passes all = passes();
+        const Work work = fetch_work(all);
+        int best = gathered;
+        for (; gathered >= 0 && fits(all); gathered--) {
+            const double own = time_with(all, work);
+            if (own >= time)
+                break;
+            time = own;
+            best = gathered;
+        }
+        gathered = best;
         return true;
     }
 
@@ -284,13 +344,17 @@ struct SeparableLayout {
 
     // Tries each dimension as the bundled one, and with a window there, both kinds of bundle.
     static SeparableLayout choose(const SeparableProblem &p) {
-        SeparableLayout best = {&p, 0, false, {}, {}, INFINITY};
+        SeparableLayout best = {&p, 0, false, {}, {}, 0, INFINITY};
         for (int d = 0; d < tile_rank; d++) {
             for (int slides = 0; slides < 2; slides++) {
                 if (slides ? p.of[d].is_pointwise() : d > 0 && p.of[d].axis.out == 1)
                     continue;
-                const SeparableLayout layout = grown(
-                    SeparableLayout{&p, d, slides == 1, {1, 1, 1, 1, p.kernel.threads / 2}, {}, 0});
+                SeparableLayout layout = {
+                    &p, d, slides == 1, {1, 1, 1, 1, p.kernel.threads / 2}, {}, 0, 0};
+                for (int side = 0; side < tile_rank; side++)
+                    if (p.must_cover(side))
+                        layout.sides[side] = int(layout.whole(side));
+                layout = grown(layout);
                 if (layout.time < best.time)
                     best = layout;
             }

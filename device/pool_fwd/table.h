@@ -140,6 +140,10 @@ struct PoolTable {
         static constexpr int bundle = 16, batch = 1, longest = 15, threads = 384;
     };
 
+    struct LongSums : Long {
+        static constexpr int longest = 7, threads = 320;
+    };
+
     // For windows that shared memory cannot hold, where two passes cannot serve. It takes any
     // boundary.
     struct Banded : Either<slides_far, Long, Single> {
@@ -204,6 +208,7 @@ struct PoolTable {
         If<tuned,                  PoolRowsMethod<T, Reducer>>,
         If<packs,                  Separable<Packs>>,
         If<slides_far,             Separable<Long>>,
+        If<compact && !exact && tuned, Separable<LongSums>>,
         Separable<Single>,
         If<packs && tuned,         Separable<Bounded<Packs>>>,
         Separable<BoundedSingle>,

@@ -10,12 +10,6 @@ namespace oriel {
 namespace internal {
 
 template <class T>
-ORIEL_DEVICE T *stepped(T *from, int count, int bytes) {
-    return reinterpret_cast<T *>(
-        const_cast<char *>(step_global(reinterpret_cast<const char *>(from), count, bytes)));
-}
-
-template <class T>
 struct Stepped {
     T *data;
     int64_t sample, channel; // in bytes, as are the steps

@@ -40,8 +40,8 @@ __host__ __device__ constexpr int next_power_of_two(int n) {
 // estimate makes it exact whenever the quotient is representable.
 ORIEL_DEVICE float quotient(float a, float b) {
     const float inverse = reciprocal(b), estimate = a * inverse;
-    const float corrected = fmaf(fmaf(-estimate, b, a), inverse, estimate);
-    return corrected == corrected ? corrected : estimate; // an infinity has no remainder
+    // An infinity leaves a remainder of NaN, which this makes finite.
+    return fmaf(fmaxf(fmaf(-estimate, b, a), -3e38F), inverse, estimate);
 }
 ORIEL_DEVICE double quotient(double a, double b) {
     return a / b;

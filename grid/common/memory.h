@@ -189,12 +189,22 @@ ORIEL_DEVICE void copy_in_batches(T *to, const T *from, int first, int end, int 
     }
 }
 
-// `pointer`, moved on by `count` steps of so many bytes. With steps of 32 bits that can be one
-// multiply-add.
+// `pointer`, moved on by `count` steps of so many bytes.
 template <class T>
 ORIEL_DEVICE T *moved(T *pointer, int count, int64_t bytes) {
     const char *start = reinterpret_cast<const char *>(pointer);
     return reinterpret_cast<T *>(const_cast<char *>(start) + count * bytes);
+}
+
+// Likewise in global memory, where steps of 32 bits make it one multiply-add.
+template <class T>
+ORIEL_DEVICE T *stepped(T *from, int count, int bytes) {
+    return reinterpret_cast<T *>(
+        const_cast<char *>(step_global(reinterpret_cast<const char *>(from), count, bytes)));
+}
+template <class T>
+ORIEL_DEVICE T *stepped(T *from, int count, int64_t bytes) {
+    return moved(from, count, bytes);
 }
 
 // The block's shared memory from `offset` bytes on.

@@ -152,7 +152,8 @@ struct ChannelsThread {
             add_lines(
                 p, go, sums,
                 [&](int w, Line &line) {
-                    load_strided<length>(line, moved(row, w, p.column_step), p.input_step, wanted);
+                    load_strided<length>(line, stepped(row, w, p.column_step), p.input_step,
+                                         wanted);
                 },
                 [&] { row += axis[ORIEL_H].dilation * p.op.input.strides.axis[ORIEL_H]; });
         }
@@ -172,7 +173,7 @@ struct ChannelsThread {
                 ORIEL_UNROLL
                 for (int i = 0; i < length; i++)
                     load_if(Global(), wanted & 1U << i, line[i],
-                            moved(zero, sources[i], p.depth_step));
+                            stepped(zero, sources[i], p.depth_step));
             };
             add_lines(p, go, sums, load_line, [&] { h += p.op.axis[ORIEL_H].dilation; });
         }
@@ -228,7 +229,7 @@ struct ChannelsThread {
         ORIEL_UNROLL
         for (int r = 0; r < Tile::run; r++)
             if (r == 0 || r < count)
-                store(Global(), moved(to, r, p.output_step), pack_of<T, Tile::channels>(sums[r]));
+                store(Global(), stepped(to, r, p.output_step), pack_of<T, Tile::channels>(sums[r]));
     }
 
     ORIEL_DEVICE static void convolve_run(const Params &p, int number, int channel, int pack) {

@@ -2,9 +2,10 @@
 // and layout. Planning renames the axes, so that D is the one that suits this kernel best.
 //
 // A block owns a tile of outputs, which may span several channels and samples. It stages the inputs
-// under it as lines along D. A thread owns a run of outputs along D. For each tap along H and W it
-// reads a line into registers, and slides a row of weights along it. Lanes lie along the channels
-// and W, so global accesses are of neighbouring single elements, whatever the alignment.
+// under it as lines along D. A thread owns a run of outputs along D, in one row or two. It reads
+// each line under them into registers, and slides a row of weights along it for each run that it
+// feeds. Lanes lie along the channels and W, so global accesses are of neighbouring single
+// elements, whatever the alignment.
 //
 // A window too large for shared memory is taken in bands. Where outputs are few, a team of threads
 // shares out the taps along W. Multiply-adds bound it from about 100 taps; below that, staging
@@ -22,9 +23,9 @@ namespace oriel {
 namespace internal {
 
 struct LinesTile {
-    static constexpr int run = 16;     // a thread's outputs
-    static constexpr int longest = 12; // the taps along D that a thread takes in one go
-    static constexpr int batch = 20;   // loads in flight while staging; a multiple of 4
+    static constexpr int run = 16, rows = 1; // a thread's outputs along D and H
+    static constexpr int longest = 12;       // the taps along D that a thread takes in one go
+    static constexpr int batch = 20;         // loads in flight while staging; a multiple of 4
     static constexpr int threads = 512, resident_blocks = 2; // at most
 };
 
@@ -35,11 +36,11 @@ struct LinesAxis {
     int length, band; // outputs and taps
     int step;
     int spacing; // in the input, between staged positions
+    int skipped; // the first positions, which lie in padding that no thread reads
 };
 
-template <class Operands>
-struct LinesParams {
-    Operands op;
+// The parameters that are the same for every type and epilogue.
+struct LinesTiling {
     LinesAxis tiling[ORIEL_AXES];
     Digit tiles[ORIEL_AXES + 2]; // the axes, the channels and the samples
     int samples, channels, bands;
@@ -53,11 +54,17 @@ struct LinesParams {
     int team, team_spacing;
 
     // Lines. A stride along D deals each out into dense strands, and the weights likewise. A thread
-    // stages one segment of a strand at a time. Pitches count the numbers in shared memory.
+    // stages one segment of a strand at a time, and `sharers` threads share out a line's segments.
+    // Pitches count the numbers in shared memory.
     SmallDivider staged_columns, staged_rows, strands;
     Divider strand_taps, strand_spacing;
-    int lines, segment, staging_items;
+    int lines, segment, segments, sharers;
     int strand_length, strand_pitch, pitch, column_pitch, row_pitch;
+    int tap_columns; // from one tap along W to the next
+
+    // If 1, a row's even columns are staged before its odd ones, which start at `first_odd`. Lanes
+    // whose windows start two columns apart then read from different banks.
+    int deals_columns, first_odd;
     int input_step; // bytes between the elements of a strand
 
     // Weights, which start at `weights`.
@@ -69,6 +76,11 @@ struct LinesParams {
 
     AxisMap maps[ORIEL_AXES];
     bool skips_padding[ORIEL_AXES]; // it is zeros, and the taps are neighbours
+};
+
+template <class Operands>
+struct LinesParams : LinesTiling {
+    Operands op;
     typename Operands::Value pad_value;
 };
 
@@ -102,6 +114,11 @@ struct LinesBlock {
                position * p.tiling[a].spacing;
     }
 
+    // Where a column lies in its staged row.
+    ORIEL_DEVICE static int slot_of(const LinesTiling &p, int column) {
+        return (column >> p.deals_columns) + (column & p.deals_columns) * p.first_odd;
+    }
+
     // ---- Staging
 
     // Stages again those parts of a segment that reach beyond the ends of their line.
@@ -128,17 +145,34 @@ struct LinesBlock {
         }
     }
 
-    ORIEL_DEVICE void stage_segment(const Band &band, int item) const {
+    template <int PACKS>
+    struct CopySegment {
+        ORIEL_DEVICE static void run(const LinesParams<Convolution<T, Epilogue>> &p, Number *to,
+                                     const T *from, uint32_t wanted) {
+            Pack<T, 1> loaded[4 * PACKS];
+            ORIEL_UNROLL
+            for (Pack<T, 1> &element : loaded)
+                element = pack_of<T, 1>(&p.pad_value);
+            load_strided<4 * PACKS>(loaded, from, p.input_step, wanted);
+            ORIEL_UNROLL
+            for (int i = 0; i < 4 * PACKS; i += pack)
+                store_widened(to + i, loaded + i);
+        }
+    };
+
+    ORIEL_DEVICE void stage_line(const Band &band, int item) const {
         int rest = item;
         Place source = {};
         int channel = p.inner_channels.take_digit(rest);
-        source.at[ORIEL_W] = coordinate(band, ORIEL_W, p.staged_columns.take_digit(rest));
-        source.at[ORIEL_H] = coordinate(band, ORIEL_H, p.staged_rows.take_digit(rest));
+        const int column = p.staged_columns.take_digit(rest);
+        source.at[ORIEL_W] = coordinate(band, ORIEL_W, column + p.tiling[ORIEL_W].skipped);
+        source.at[ORIEL_H] =
+            coordinate(band, ORIEL_H, p.staged_rows.take_digit(rest) + p.tiling[ORIEL_H].skipped);
         channel += corner.channel + p.outer_channels.take_digit(rest);
         source.sample = corner.sample + p.tile_samples.take_digit(rest);
         source.channel = p.op.input_channel(channel);
-        const int line = item - rest * p.lines;
-        const int strand = p.strands.take_digit(rest), skipped = rest * p.segment;
+        Number *line = shared_memory<Number>() + (item - rest * p.lines) * p.pitch +
+                       (slot_of(p, column) - column) * p.column_pitch;
 
         bool is_inside = channel < p.channels && source.sample < p.samples;
         ORIEL_UNROLL
@@ -147,29 +181,20 @@ struct LinesBlock {
             is_inside &= is_within(source.at[a], p.op.axis[a].in);
         }
         const T *zero = p.op.input.at(source);
-        const int first = coordinate(band, ORIEL_D, strand + skipped * p.tiling[ORIEL_D].step);
-        const int count = least(p.segment, p.strand_length - skipped);
-        const uint32_t wanted =
-            is_inside ? bits_within(first, p.strand_spacing, p.op.axis[ORIEL_D].in, count) : 0;
-
-        Pack<T, 1> loaded[Tile::batch];
-        ORIEL_UNROLL
-        for (Pack<T, 1> &element : loaded)
-            element = pack_of<T, 1>(&p.pad_value);
-        const T *from = zero + first * p.op.input.strides.axis[ORIEL_D];
-        ORIEL_UNROLL
-        for (int i = 0; i < Tile::batch; i++) {
-            if (i > 0 && i % 4 == 0 && i >= p.segment)
-                break;
-            load_if(Global(), wanted & 1U << i, loaded[i], moved(from, i, p.input_step));
+        ORIEL_NO_UNROLL
+        for (; rest < p.segments; rest += p.sharers) {
+            int number = rest;
+            const int strand = p.strands.take_digit(number), skipped = number * p.segment;
+            const int first = coordinate(band, ORIEL_D, strand + skipped * p.tiling[ORIEL_D].step);
+            const int count = least(p.segment, p.strand_length - skipped);
+            const uint32_t wanted =
+                bits_within(first, p.strand_spacing, is_inside ? p.op.axis[ORIEL_D].in : 0, count);
+            Number *to = line + strand * p.strand_pitch + skipped;
+            dispatch<CopySegment, 1, Tile::batch / 4>(
+                (count + 3) >> 2, p, to, zero + first * p.op.input.strides.axis[ORIEL_D], wanted);
+            if (p.maps[ORIEL_D].is_mapped && is_inside && wanted != (1U << count) - 1)
+                extend_segment(to, zero, first, p.strand_spacing.value(), count);
         }
-        Number *to = shared_memory<Number>() + line * p.pitch + strand * p.strand_pitch + skipped;
-        ORIEL_UNROLL
-        for (int i = 0; i < Tile::batch; i += pack)
-            if (i == 0 || i < count)
-                store_widened(to + i, loaded + i);
-        if (p.maps[ORIEL_D].is_mapped && is_inside && wanted != (1U << count) - 1)
-            extend_segment(to, zero, first, p.strand_spacing.value(), count);
     }
 
     template <class Loaded>
@@ -217,7 +242,7 @@ struct LinesBlock {
         int rest = thread_in_block();
         compute_now(rest);
         const int inner = p.inner_channels.take_digit(rest), column = p.columns.take_digit(rest);
-        const int row = p.rows.take_digit(rest);
+        const int row = p.rows.take_digit(rest) * Tile::rows;
         const int depth = p.runs.take_digit(rest) * Tile::run;
         const int outer = p.outer_channels.take_digit(rest),
                   sample = p.tile_samples.take_digit(rest);
@@ -230,10 +255,10 @@ struct LinesBlock {
         for (int a = 0; a < ORIEL_AXES; a++)
             share.first.at[a] = corner.at[a] + share.first.at[a] * p.tiling[a].phases.value();
         const int plane = sample * p.outer_channels.value() + outer;
-        const int place = (plane * p.staged_rows.value() + row * p.tiling[ORIEL_H].step) *
-                              p.staged_columns.value() +
-                          column * p.tiling[ORIEL_W].step;
-        share.inputs = (place * p.inner_channels.value() + inner) * p.pitch + depth;
+        share.inputs =
+            (plane * p.staged_rows.value() + row * p.tiling[ORIEL_H].step) * p.row_pitch +
+            (column * p.tiling[ORIEL_W].step >> p.deals_columns) * p.column_pitch +
+            inner * p.pitch + depth;
         share.weights = p.weights + (inner + outer) * p.filter_pitch;
         return share;
     }
@@ -247,51 +272,59 @@ struct LinesBlock {
         return has;
     }
 
-    typedef Number Sums[Tile::run];
+    typedef Number Sums[Tile::rows][Tile::run];
 
-    // Some taps along D, from a thread's first line and row of weights; and its taps along H and W.
+    // Some taps along D, in the lines that a thread reads.
     struct Go {
         const Number *inputs, *weights;
-        int rows, columns;
+        Range<int> rows;     // counted from the first under the thread's outputs
+        int band_rows;       // the taps along H
+        int column, columns; // the first, as it is staged, and the taps from there on
     };
 
     template <int TAPS>
     struct AddLines {
         ORIEL_DEVICE static void run(const LinesParams<Convolution<T, Epilogue>> &p, Go go,
                                      Sums &sums) {
+            const int step = p.tiling[ORIEL_H].step;
             ORIEL_NO_UNROLL
             for (; go.columns > 0; go.columns -= p.team) {
-                const Number *line = go.inputs, *weights = go.weights;
+                const Number *line = go.inputs + slot_of(p, go.column) * p.column_pitch;
+                const Number *weights = go.weights;
                 ORIEL_NO_UNROLL
-                for (int left = go.rows; left > 0; left--) {
+                for (int row = go.rows.begin; row < go.rows.end; row++) {
                     Number x[Tile::run + TAPS - 1];
                     read_run<Tile::run + TAPS - 1>(x, line);
-                    add_taps<TAPS>(sums, x, weights);
+                    ORIEL_UNROLL
+                    for (int r = 0; r < Tile::rows; r++)
+                        if (Tile::rows == 1 || is_within(row - r * step, go.band_rows))
+                            add_taps<TAPS>(sums[r], x, weights - r * step * p.weight_row_pitch);
                     line += p.row_pitch;
                     weights += p.weight_row_pitch;
                 }
-                go.inputs += p.team * p.column_pitch;
+                go.column += p.team * p.tap_columns;
                 go.weights += p.team * p.weight_column_pitch;
             }
         }
     };
 
-    // The band's taps along H or W, without those that would only meet zeros.
-    ORIEL_DEVICE Range<int> useful_taps(const Band &band, const Share &share, int a) const {
+    // Of `count` lines along H or W from a thread's first on, those that are not only zeros.
+    ORIEL_DEVICE Range<int> useful_lines(const Band &band, const Share &share, int a,
+                                         int count) const {
         const Axis &axis = p.op.axis[a];
         if (!p.skips_padding[a])
-            return {0, band.count[a]};
-        return points_within(axis.start(share.first.at[a]) + band.first[a], band.count[a], 1,
-                             {0, axis.in});
+            return {0, count};
+        return points_within(axis.start(share.first.at[a]) + band.first[a], count, 1, {0, axis.in});
     }
 
     ORIEL_DEVICE void add_band(const Band &band, const Share &share, Sums &sums) const {
-        const Range<int> rows = useful_taps(band, share, ORIEL_H);
-        Range<int> columns = useful_taps(band, share, ORIEL_W);
+        const Range<int> rows = useful_lines(
+            band, share, ORIEL_H, band.count[ORIEL_H] + (Tile::rows - 1) * p.tiling[ORIEL_H].step);
+        Range<int> columns = useful_lines(band, share, ORIEL_W, band.count[ORIEL_W]);
         columns.begin += share.member;
         const Number *shared = shared_memory<Number>();
         const Number *inputs =
-            shared + share.inputs + rows.begin * p.row_pitch + columns.begin * p.column_pitch;
+            shared + (share.inputs + (rows.begin - p.tiling[ORIEL_H].skipped) * p.row_pitch);
         const Number *weights = shared + share.weights + rows.begin * p.weight_row_pitch +
                                 columns.begin * p.weight_column_pitch;
         const int taps = band.count[ORIEL_D], stride = p.strand_taps.value();
@@ -307,7 +340,10 @@ struct LinesBlock {
             tap = count < left ? tap + count * stride : strand + 1 < stride ? strand + 1 : taps;
             const Go go = {inputs + strand * p.strand_pitch + first,
                            weights + strand * p.weight_packs.value() * pack + first,
-                           rows.end - rows.begin, columns.end - columns.begin};
+                           rows,
+                           band.count[ORIEL_H],
+                           columns.begin * p.tap_columns - p.tiling[ORIEL_W].skipped,
+                           columns.end - columns.begin};
             dispatch<AddLines, 1, Tile::longest>(count, p, go, sums);
         }
     }
@@ -315,12 +351,13 @@ struct LinesBlock {
     // ---- Results
 
     // The first member of each team adds the others' sums to its own, in a fixed order.
-    ORIEL_DEVICE void gather_team(const Share &share, bool is_busy, Sums &sums) const {
+    ORIEL_DEVICE void gather_team(const Share &share, bool is_busy, Number *sums) const {
+        constexpr int count = Tile::rows * Tile::run;
         Number *mine = shared_memory<Number>() + thread_in_block() * pack;
         const int spacing = p.team_spacing * pack, pitch = p.team * spacing;
         sync_block();
         ORIEL_UNROLL
-        for (int i = 0; i < Tile::run; i += pack)
+        for (int i = 0; i < count; i += pack)
             if (is_busy)
                 store(Shared(), mine + i / pack * pitch, pack_of<Number, pack>(sums + i));
         sync_block();
@@ -328,7 +365,7 @@ struct LinesBlock {
         ORIEL_NO_UNROLL
         for (int member = 1; member < members; member++) {
             ORIEL_UNROLL
-            for (int i = 0; i < Tile::run; i += pack) {
+            for (int i = 0; i < count; i += pack) {
                 const Pack<Number, pack> other =
                     load<pack>(Shared(), mine + member * spacing + i / pack * pitch);
                 ORIEL_UNROLL
@@ -338,11 +375,15 @@ struct LinesBlock {
         }
     }
 
-    ORIEL_DEVICE void store_sums(const Place &first, Sums &sums) const {
+    ORIEL_DEVICE void store_sums(Place first, Sums &sums) const {
         const Divider &phases = p.tiling[ORIEL_D].phases;
         const int count =
             phases.quotient(p.op.axis[ORIEL_D].out - first.at[ORIEL_D] + phases.value() - 1);
-        finish_run(p.op, OutputRun{first, ORIEL_D, count, phases.value()}, p.output_step, sums);
+        ORIEL_UNROLL
+        for (int r = 0; r < Tile::rows; r++, first.at[ORIEL_H] += p.tiling[ORIEL_H].phases.value())
+            if (r == 0 || first.at[ORIEL_H] < p.op.axis[ORIEL_H].out)
+                finish_run(p.op, OutputRun{first, ORIEL_D, count, phases.value()}, p.output_step,
+                           sums[r]);
     }
 };
 
@@ -377,8 +418,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
              item += block_threads())
             block.stage_weights(band, item);
         ORIEL_NO_UNROLL
-        for (int item = thread_in_block(); item < p.staging_items; item += block_threads())
-            block.stage_segment(band, item);
+        for (int item = thread_in_block(); item < p.lines * p.sharers; item += block_threads())
+            block.stage_line(band, item);
         sync_block();
         const typename Block::Share share = block.my_share();
         if (block.has_outputs(share))
@@ -390,7 +431,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     const typename Block::Share share = block.my_share();
     const bool is_busy = block.has_outputs(share);
     if (p.team > 1)
-        block.gather_team(share, is_busy, sums);
+        block.gather_team(share, is_busy, sums[0]);
     if (is_busy && share.member == 0)
         block.store_sums(share.first, sums);
 }

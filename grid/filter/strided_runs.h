@@ -8,11 +8,11 @@ namespace oriel {
 namespace internal {
 
 // Loads the elements whose bit is set in `wanted`. The others keep their values.
-template <int COUNT, class T, int N>
-ORIEL_DEVICE void load_strided(Pack<T, N> *to, const T *from, int64_t step, uint32_t wanted) {
+template <int COUNT, class T, int N, class Step>
+ORIEL_DEVICE void load_strided(Pack<T, N> *to, const T *from, Step step, uint32_t wanted) {
     ORIEL_UNROLL
     for (int i = 0; i < COUNT; i++)
-        load_if(Global(), wanted & 1U << i, to[i], moved(from, i, step));
+        load_if(Global(), wanted & 1U << i, to[i], stepped(from, i, step));
 }
 
 // Ends a loop of multiply-adds. AMD's compiler otherwise reorders it to suit the rounding that
@@ -25,9 +25,9 @@ ORIEL_DEVICE void settle_sums(Number *sums) {
 }
 
 // Takes the sums of a run of outputs in one channel through the whole output stage.
-template <class T, class Epilogue, int COUNT>
-ORIEL_DEVICE void finish_run(const OutputStage<T, Epilogue> &stage, const OutputRun &run,
-                             int64_t step, Real<T> (&sums)[COUNT]) {
+template <class T, class Epilogue, class Step, int COUNT>
+ORIEL_DEVICE void finish_run(const OutputStage<T, Epilogue> &stage, const OutputRun &run, Step step,
+                             Real<T> (&sums)[COUNT]) {
     settle_sums<COUNT>(sums);
     if (stage.has_initial_sums()) {
         const Real<T> initial = stage.initial_sum(run.first.channel);
@@ -43,12 +43,12 @@ ORIEL_DEVICE void finish_run(const OutputStage<T, Epilogue> &stage, const Output
     if (run.count >= COUNT) {
         ORIEL_UNROLL
         for (int i = 0; i < COUNT; i++)
-            store_one(Global(), moved(to, i, step), sums[i]);
+            store_one(Global(), stepped(to, i, step), sums[i]);
     } else {
         ORIEL_UNROLL
         for (int i = 0; i < COUNT - 1; i++)
             if (i < run.count)
-                store_one(Global(), moved(to, i, step), sums[i]);
+                store_one(Global(), stepped(to, i, step), sums[i]);
     }
 }
 

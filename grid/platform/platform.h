@@ -71,7 +71,7 @@ ORIEL_DEVICE bool stages_through_registers();
 // been used, and would otherwise wait for it in the middle of the next batch.
 ORIEL_DEVICE void finish_loads();
 
-// One aligned access of 1, 2 or 4 words. A kernel must not write what it loads this way.
+// One aligned access of 1, 2 or 4 words. A kernel must not load this way what it has written.
 template <int WORDS>
 ORIEL_DEVICE void load_global(uint32_t (&words)[WORDS], const void *from);
 template <int WORDS>

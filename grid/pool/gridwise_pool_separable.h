@@ -8,7 +8,8 @@
 //  1. The fetch loads bundles to shared memory. If their outputs are neighbours along an axis of
 //     the window, it reduces that axis on the way.
 //  2. A pass for each other axis of the window reduces one buffer into the other.
-//  3. The last buffer is finished and stored.
+//  3. The last buffer is finished and stored. Where the fastest axes have few taps, or windows
+//     that do not overlap, this step gathers those taps itself and their passes are left out.
 //
 // A banded tile repeats the first two steps for each band of a window that would not fit.
 //
@@ -57,11 +58,19 @@ struct TileDimension {
     Axis axis;
     Axis divided;       // the window that an average divides by
     Range<int> counted; // and the coordinates that it counts
+    Divider divided_dilation;
     bool divisor_varies;
     DimensionSteps<int> steps;
+    Divider phases; // interleaved tiles, and so the distance between a tile's coordinates
     int tile_outputs;
     SmallDivider fetched, finished; // a tile's bundles along it, at the start and at the end
+    int buffer_step;                // parts between the first taps of those, in the last buffer
     Bands bands;
+};
+
+// The taps along one dimension that a finishing thread gathers from the last buffer.
+struct GatheredTaps {
+    int count, step;
 };
 
 // Coordinates along the bundled dimension: between bundles, and between the outputs of one.
@@ -69,24 +78,19 @@ struct BundleSteps {
     int between, within;
 };
 
-template <class T, class Reducer>
-struct SeparableParams {
-    const T *input;
-    ResultOf<T, Reducer> *output;
-    int64_t *indices64; // at most one of these two is set
-    uint32_t *indices32;
-    Reducer reducer;
-
+// The parameters that are the same for every type and reducer.
+struct SeparableTiling {
     TileDimension dimensions[tile_rank];
     DimensionSteps<int64_t> outermost; // a fifth dimension, along which a tile has one output
     Digit tiles[tile_rank + 1];
+    bool has_phases;
     BundleSteps input_steps, output_steps;
 
-    // The taps that the fetch reduces, as phases whose taps lie `input_steps.within` apart. The
-    // first `long_phases` have `phase_taps` of them, and the others one fewer.
-    Divider phases;
-    int long_phases, phase_taps, phase_step;
-    int goes;            // each takes up to `longest` taps of one phase, and the phases take turns
+    // The taps that the fetch reduces, as strands whose taps lie `input_steps.within` apart. The
+    // first `long_strands` have `strand_taps` of them, and the others one fewer.
+    Divider strands;
+    int long_strands, strand_taps, strand_step;
+    int goes; // each takes up to `longest` taps of one strand, and the strands take turns
     Divider tap_spacing; // that distance
     int tap_bytes;
 
@@ -95,14 +99,25 @@ struct SeparableParams {
     Pass passes[ORIEL_AXES];
     int pass_dimensions[ORIEL_AXES], bands;
     int second_buffer, totals; // bytes into shared memory; the last is for the bands so far
-
-    // An average's divisor has a factor for each dimension. These are the product of those that
-    // never vary, but for the bundled one; and that one where no tap is left out.
-    Real<T> divisor, bundled_taps;
+    GatheredTaps rows, columns;
+    int part_step; // in the last buffer
 
     // Only a Bounded tile reads these.
     AxisMap maps[tile_rank];
     bool has_constant;
+};
+
+template <class T, class Reducer>
+struct SeparableParams : SeparableTiling {
+    const T *input;
+    ResultOf<T, Reducer> *output;
+    int64_t *indices64; // at most one of these two is set
+    uint32_t *indices32;
+    Reducer reducer;
+
+    // An average's divisor has a factor for each dimension. These are the product of those that
+    // never vary, but for the bundled one; and that one where no tap is left out.
+    Real<T> divisor, bundled_taps;
     Real<T> pad_value;
 };
 
@@ -177,9 +192,10 @@ struct SeparableBlock {
         line.is_padding = false;
         ORIEL_UNROLL
         for (int d = tile_rank - 1; d > bundled; d--) {
-            const int at = source(d, first_input(d) + along(d).fetched.take_digit(number));
+            const int digit = along(d).fetched.take_digit(number);
+            const int at = source(d, first_input(d) + digit * along(d).phases.value());
             line.is_padding |= !is_within(at, along(d).axis.in);
-            line.zero = moved(line.zero, at, along(d).steps.input);
+            line.zero = stepped(line.zero, at, along(d).steps.input);
             line.position += uint32_t(at) * along(d).steps.position;
         }
         line.position += uint32_t(outermost) * p.outermost.position;
@@ -195,30 +211,30 @@ struct SeparableBlock {
     ORIEL_DEVICE void load_taps(Tap (&taps)[COUNT], const Line &line, int offset) const {
         const int first = line.start + offset, step = p.input_steps.within;
         const int length = along(bundled).axis.in;
-        const T *from = moved(line.zero, first, along(bundled).steps.input);
+        const T *from = stepped(line.zero, first, along(bundled).steps.input);
         const bool is_constant = has_constant() && line.is_padding;
         if (first >= 0 && first + (COUNT - 1) * step < length && !is_constant) {
             ORIEL_UNROLL
             for (int i = 0; i < COUNT; i++)
-                taps[i] = load<Tile::pack>(Global(), moved(from, i, p.tap_bytes));
+                taps[i] = load<Tile::pack>(Global(), stepped(from, i, p.tap_bytes));
         } else if (Tile::bounded && p.maps[bundled].is_mapped && !is_constant) {
             ORIEL_UNROLL
             for (int i = 0; i < COUNT; i++)
-                taps[i] = load<Tile::pack>(Global(), moved(line.zero,
-                                                           p.maps[bundled].folded(first + i * step),
-                                                           along(bundled).steps.input));
+                taps[i] = load<Tile::pack>(
+                    Global(), stepped(line.zero, p.maps[bundled].folded(first + i * step),
+                                      along(bundled).steps.input));
         } else {
             const uint32_t wanted =
                 is_constant ? 0 : bits_within(first, p.tap_spacing, length, COUNT);
             ORIEL_UNROLL
             for (int i = 0; i < COUNT; i++) {
                 taps[i] = tap_of(has_constant() ? p.pad_value : p.reducer.padding());
-                load_if(Global(), wanted & 1U << i, taps[i], moved(from, i, p.tap_bytes));
+                load_if(Global(), wanted & 1U << i, taps[i], stepped(from, i, p.tap_bytes));
             }
         }
     }
 
-    // Adds TAPS taps of one phase, from `offset` on, to each window of a batch of bundles.
+    // Adds TAPS taps of one strand, from `offset` on, to each window of a batch of bundles.
     template <int TAPS>
     struct AddTaps {
         ORIEL_DEVICE static void run(const SeparableBlock &block, Line (&lines)[Tile::batch],
@@ -253,9 +269,9 @@ struct SeparableBlock {
         ORIEL_NO_UNROLL
         for (int go = 0; go < p.goes; go++) {
             int turn = go;
-            const int phase = p.phases.take_digit(turn), done = turn * Tile::longest;
-            const int offset = phase * p.phase_step + done * p.input_steps.within;
-            const int left = p.phase_taps - (phase >= p.long_phases) - done;
+            const int strand = p.strands.take_digit(turn), done = turn * Tile::longest;
+            const int offset = strand * p.strand_step + done * p.input_steps.within;
+            const int left = p.strand_taps - (strand >= p.long_strands) - done;
             if (left == 1)
                 AddTaps<1>::run(*this, lines, offset);
             else
@@ -324,17 +340,27 @@ struct SeparableBlock {
 
     // ---- The stores
 
+    // An output beyond the end of the tensor gets a number of no meaning.
+    template <bool IS_DILATED>
     ORIEL_DEVICE Real<T> counted_taps(int d, int at) const {
-        const Axis &axis = along(d).divided;
-        const Range<int> taps =
-            points_within(axis.start(at), axis.window, axis.dilation, along(d).counted);
-        return Real<T>(most(taps.end - taps.begin, 1));
+        const TileDimension &dimension = along(d);
+        const Axis &axis = dimension.divided;
+        const auto taps_over = [&](uint32_t distance) {
+            const int over = most(int(distance + (IS_DILATED ? axis.dilation - 1 : 0)), 0);
+            return uint32_t(IS_DILATED ? dimension.divided_dilation.quotient(over) : over);
+        };
+        const uint32_t first = uint32_t(at) * axis.stride - axis.pad;
+        const uint32_t end = first + (axis.window - 1) * axis.dilation + 1;
+        const uint32_t lost =
+            taps_over(dimension.counted.begin - first) + taps_over(end - dimension.counted.end);
+        return Real<T>(most(int(axis.window - lost), 1));
     }
 
     // Whether every window of a bundle counts all its taps along the bundled dimension.
     ORIEL_DEVICE bool has_whole_windows(int first) const {
         const Axis &axis = along(bundled).divided;
-        const int last = first + (Tile::bundle - 1) * p.output_steps.within;
+        const int last =
+            least(first + (Tile::bundle - 1) * p.output_steps.within, along(bundled).axis.out - 1);
         return axis.start(first) >= along(bundled).counted.begin &&
                axis.start(last) + (axis.window - 1) * axis.dilation < along(bundled).counted.end;
     }
@@ -361,67 +387,99 @@ struct SeparableBlock {
         to = moved(to, outermost, p.outermost.indices);
         ORIEL_UNROLL
         for (int d = 0; d < tile_rank; d++)
-            to = moved(to, at[d], along(d).steps.indices);
+            to = stepped(to, at[d], along(d).steps.indices);
         const int step = p.output_steps.within * along(bundled).steps.indices;
         each_output(at[bundled], [&](int i) {
-            store_one(Global(), moved(to, i, step), Index(index_of(bundle[i % cells])));
+            store_one(Global(), stepped(to, i, step), Index(index_of(bundle[i % cells])));
         });
     }
 
-    ORIEL_DEVICE void store_bundle(const int (&at)[tile_rank], const Cell (&bundle)[cells]) const {
-        ResultOf<T, Reducer> *to = moved(p.output, outermost, p.outermost.output);
-        ORIEL_UNROLL
-        for (int d = 0; d < tile_rank; d++)
-            to = moved(to, at[d], along(d).steps.output);
-        const int step = p.output_steps.within * along(bundled).steps.output;
-        const auto store_one = [&](int i, Real<T> divisor) {
-            store(Global(), moved(to, i, step), ops.finish(bundle[i % cells], i / cells, divisor));
-        };
+    typedef Pack<ResultOf<T, Reducer>, Tile::pack> Result;
 
+    ORIEL_DEVICE void finish_bundle(const int (&at)[tile_rank], const Cell (&bundle)[cells],
+                                    Result (&results)[Tile::bundle]) const {
         Real<T> divisor = p.divisor;
         ORIEL_UNROLL
         for (int d = bundled + 1; d < tile_rank; d++)
             if (!is_exact<Reducer>() && along(d).divisor_varies)
-                divisor *= counted_taps(d, at[d]);
+                divisor *= counted_taps<true>(d, at[d]);
         if (is_exact<Reducer>() || !along(bundled).divisor_varies ||
             has_whole_windows(at[bundled])) {
-            divisor *= p.bundled_taps;
-            each_output(at[bundled], [&](int i) { store_one(i, divisor); });
-        } else {
             ORIEL_UNROLL
-            for (int i = 0; i < Tile::bundle; i++) {
-                const int own = at[bundled] + i * p.output_steps.within;
-                if (own < along(bundled).axis.out)
-                    store_one(i, divisor * counted_taps(bundled, own));
-            }
+            for (int i = 0; i < Tile::bundle; i++)
+                results[i] = ops.finish(bundle[i % cells], i / cells, divisor * p.bundled_taps);
+            return;
         }
+        Real<T> taps[Tile::bundle];
+        if (along(bundled).divided.dilation == 1)
+            count_each<false>(at[bundled], taps);
+        else
+            count_each<true>(at[bundled], taps);
+        ORIEL_UNROLL
+        for (int i = 0; i < Tile::bundle; i++)
+            results[i] = ops.finish(bundle[i % cells], i / cells, divisor * taps[i]);
+    }
+
+    template <bool IS_DILATED>
+    ORIEL_DEVICE void count_each(int first, Real<T> (&taps)[Tile::bundle]) const {
+        ORIEL_UNROLL
+        for (int i = 0; i < Tile::bundle; i++)
+            taps[i] = counted_taps<IS_DILATED>(bundled, first + i * p.output_steps.within);
+    }
+
+    ORIEL_DEVICE void store_bundle(const int (&at)[tile_rank], const Cell (&bundle)[cells]) const {
+        Result results[Tile::bundle];
+        finish_bundle(at, bundle, results);
+        ResultOf<T, Reducer> *to = moved(p.output, outermost, p.outermost.output);
+        ORIEL_UNROLL
+        for (int d = 0; d < tile_rank; d++)
+            to = stepped(to, at[d], along(d).steps.output);
+        const int step = p.output_steps.within * along(bundled).steps.output;
+        each_output(at[bundled], [&](int i) { store(Global(), stepped(to, i, step), results[i]); });
         if (has_indices<Reducer>() && p.indices64)
             store_indices(p.indices64, at, bundle);
         else if (has_indices<Reducer>())
             store_indices(p.indices32, at, bundle);
     }
 
+    ORIEL_DEVICE void gather(const Piece *row, Cell (&bundle)[cells]) const {
+        Piece pieces[parts];
+        ORIEL_UNROLL
+        for (int part = 0; part < parts; part++)
+            pieces[part] = row[part * p.part_step];
+        ORIEL_NO_UNROLL
+        for (int r = 0, c = 1; r < p.rows.count; r++, c = 0, row += p.rows.step) {
+            ORIEL_NO_UNROLL
+            for (; c < p.columns.count; c++) {
+                ORIEL_UNROLL
+                for (int part = 0; part < parts; part++)
+                    pieces[part] = combined(ops, pieces[part],
+                                            Piece(row[c * p.columns.step + part * p.part_step]));
+            }
+        }
+        ORIEL_UNROLL
+        for (int i = 0; i < cells; i++)
+            bundle[i] = pieces[i / Piece::size].cells[i % Piece::size];
+    }
+
     ORIEL_DEVICE void store_tile(const Piece *buffer) const {
         ORIEL_NO_UNROLL
         for (int number = thread_in_block(); number < p.finished; number += block_threads()) {
-            Cell bundle[cells];
-            ORIEL_UNROLL
-            for (int part = 0; part < parts; part++) {
-                const Piece piece = buffer[part * p.finished + number];
-                ORIEL_UNROLL
-                for (int c = 0; c < Piece::size; c++)
-                    bundle[part * Piece::size + c] = piece.cells[c];
-            }
-            int rest = number, at[tile_rank];
+            int rest = number, first_tap = 0, at[tile_rank];
             bool is_inside = true;
             ORIEL_UNROLL
             for (int d = tile_rank - 1; d > bundled; d--) {
-                at[d] = first_output[d] + along(d).finished.take_digit(rest);
+                const int digit = along(d).finished.take_digit(rest);
+                first_tap += digit * along(d).buffer_step;
+                at[d] = first_output[d] + digit * along(d).phases.value();
                 is_inside &= at[d] < along(d).axis.out;
             }
             at[bundled] = first_output[bundled] + rest * p.output_steps.between;
-            if (is_inside)
-                store_bundle(at, bundle);
+            if (!is_inside || at[bundled] >= along(bundled).axis.out)
+                continue;
+            Cell bundle[cells];
+            gather(buffer + first_tap + rest * along(bundled).buffer_step, bundle);
+            store_bundle(at, bundle);
         }
     }
 };
@@ -437,7 +495,19 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     int first_output[tile_rank];
     ORIEL_UNROLL
     for (int d = 0; d < tile_rank; d++)
-        first_output[d] = p.tiles[d].of(block_in_grid()) * p.dimensions[d].tile_outputs;
+        first_output[d] = p.tiles[d].of(block_in_grid());
+    if (p.has_phases) {
+        ORIEL_UNROLL
+        for (int d = 0; d < tile_rank; d++) {
+            const TileDimension &along = p.dimensions[d];
+            const int phase = along.phases.take_digit(first_output[d]);
+            first_output[d] = first_output[d] * along.tile_outputs * along.phases.value() + phase;
+        }
+    } else {
+        ORIEL_UNROLL
+        for (int d = 0; d < tile_rank; d++)
+            first_output[d] *= p.dimensions[d].tile_outputs;
+    }
     Block block = {
         p, typename Block::Ops(p.reducer), first_output, p.tiles[tile_rank].of(block_in_grid()), {},
         0};

@@ -9,7 +9,7 @@ namespace internal {
 
 // What a layout needs to know of its kernel.
 struct LinesKernel {
-    int run, longest, batch, threads, resident_blocks;
+    int run, rows, longest, batch, threads, resident_blocks;
     int number_bytes; // in shared memory
 };
 
@@ -30,19 +30,21 @@ struct LinesProblem : OrientedFilter {
 // See estimate.h. They count instructions, unless their names give another unit.
 struct LinesCosts {
     // Staging.
-    static constexpr double segment = 130, load = 9.8, segment_waits = 1.6, load_line_clocks = 0.9;
+    static constexpr double locate = 110, segment = 45, segment_latency = 200, load = 5.5,
+                            segment_waits = 1.6, load_line_clocks = 0.9;
     static constexpr double tile_l2_share = 1.3, load_l2_share = 0.11, strands_l2_share = 0.5;
     static constexpr double weights = 78, weights_waits = 0.42, weights_clocks = 1.1; // of a pack
 
     // Sums. A go is the taps along D that a thread takes at once.
-    static constexpr double band = 64, go = 30, column = 8.7, line = 4.2, multiply_add = 1.1;
+    static constexpr double band = 64, go = 30, column = 12, line = 4.2, second_row = 8,
+                            multiply_add = 1.1;
     static constexpr double overlapped_share = 0.36; // of those, which add no latency
     static constexpr double skipped_row_share = 0.75, skipped_column_share = 0.68;
     static constexpr double read_clocks = 1.1, conflicting_read_clocks = 1.65;
     static constexpr double own_weight_clocks = 0.79, shared_weight_clocks = 0.3;
 
     // Stores.
-    static constexpr double thread = 160, run = 38, store = 7.1, member = 1.3, team_waits = 0.21;
+    static constexpr double thread = 160, run = 38, store = 5.5, member = 1.3, team_waits = 0.21;
     static constexpr double store_line_clocks = 1.2, store_l2_share = 0.94, store_line_bytes = 25;
 };
 
@@ -56,11 +58,14 @@ struct LinesLayout {
     const LinesProblem *p;
     int sides[side_count];
     int band[ORIEL_AXES];
+    int sharers; // of the staging of a line
     double time;
 
     // ---- Outputs
 
-    int unit(int a) const { return a == ORIEL_D ? p->kernel.run : 1; }
+    int unit(int a) const {
+        return a == ORIEL_D ? p->kernel.run : a == ORIEL_H ? p->kernel.rows : 1;
+    }
     int length(int a) const { return sides[a] * unit(a); }
     int64_t tiles(int a) const {
         return p->phased[a].phases * oriel_ceil_div(p->phased[a].outputs, length(a));
@@ -86,14 +91,46 @@ struct LinesLayout {
     int64_t span(int a) const {
         return (length(a) - 1) * p->phased[a].step + (band[a] - 1) * p->phased[a].tap_step + 1;
     }
+
+    // Threads skip the lines along H and W that lie in such padding. If one band of one tile covers
+    // the axis, those are always the same lines, and are not staged either.
+    bool skips_padding(int a) const {
+        return p->axis[a].boundary == ORIEL_BOUNDARY_ZERO && p->axis[a].dilation == 1;
+    }
+    bool trims(int a) const {
+        return a != ORIEL_D && skips_padding(a) && length(a) >= p->axis[a].out &&
+               band[a] == p->axis[a].window;
+    }
+    int64_t skipped(int a) const {
+        return trims(a) ? oriel_min(p->axis[a].pad_before, span(a) - 1) : 0;
+    }
+    int64_t staged(int a) const {
+        return trims(a) ? oriel_min(span(a) - skipped(a), p->axis[a].in) : span(a);
+    }
+    bool deals_columns() const { return inner_channels() < 8 && p->phased[ORIEL_W].step % 2 == 0; }
+
     int64_t lines() const {
-        return span(ORIEL_H) * span(ORIEL_W) * sides[CHANNELS] * sides[SAMPLES];
+        return staged(ORIEL_H) * staged(ORIEL_W) * sides[CHANNELS] * sides[SAMPLES];
     }
     int strands() const { return int(oriel_min(p->phased[ORIEL_D].step, band[ORIEL_D])); }
     int strand_taps() const { return ceil_div(band[ORIEL_D], strands()); }
     int strand_length() const { return length(ORIEL_D) + strand_taps() - 1; }
-    int strand_pitch() const { return ceil_div(strand_length(), pack()) * pack(); }
-    int segments() const { return ceil_div(strand_length(), p->kernel.batch); }
+    int strand_pitch() const { return ceil_div(strand_length(), 4) * 4; }
+    int segment() const {
+        return int(oriel_round_up(oriel_even_part(strand_length(), p->kernel.batch), 4));
+    }
+    int segments() const { return ceil_div(strand_length(), segment()); }
+
+    // One thread stages all of a line's segments, unless that leaves many threads idle.
+    void choose_sharers() {
+        const int all = strands() * segments();
+        const double each = Cost::segment + segment() * Cost::load + Cost::segment_latency;
+        const auto cost = [&](int count) {
+            return ceil(double(lines()) * count / threads()) *
+                   (Cost::locate + ceil_div(all, count) * each);
+        };
+        sharers = cost(1) <= cost(all) ? 1 : all;
+    }
 
     // An odd number of packs, so that neighbouring lanes start in different banks.
     int odd_pitch(int numbers) const { return (numbers / pack() | 1) * pack(); }
@@ -107,7 +144,8 @@ struct LinesLayout {
     double shared_bytes() const {
         const double staged =
             double(lines()) * pitch() + double(sides[CHANNELS]) * odd_pitch(filter_numbers());
-        const double team_sums = sides[TEAM] > 1 ? busy_threads() * p->kernel.run : 0;
+        const double team_sums =
+            sides[TEAM] > 1 ? busy_threads() * p->kernel.rows * p->kernel.run : 0;
         return most(staged, team_sums) * p->kernel.number_bytes;
     }
 
@@ -155,14 +193,15 @@ struct LinesLayout {
         const int64_t strand_step = spacing[ORIEL_D] * p->input.axis[ORIEL_D];
         const int64_t segment_step = strand_step * p->phased[ORIEL_D].step * p->kernel.batch;
         const Traffic at_once = p->footprint(p->input, box, spacing, lanes)
-                                    .add(strands(), strand_step)
-                                    .add(segments(), segment_step)
+                                    .add(sharers > 1 ? strands() : 1, strand_step)
+                                    .add(sharers > 1 ? segments() : 1, segment_step)
                                     .traffic();
 
         const double items = double(lines()) * strands() * segments();
         const double loads = double(strand_pitch()) / segments();
-        work.add_loop(items, Cost::segment + loads * Cost::load, lanes);
-        work.waits += work.turns(items) * Cost::segment_waits;
+        const double shares = double(lines()) * sharers, own = items / shares;
+        work.add_loop(shares, Cost::locate + own * (Cost::segment + loads * Cost::load), lanes);
+        work.waits += work.turns(shares) * own * Cost::segment_waits;
         work.l1_clocks += items / lanes * loads * (at_once.lines * Cost::load_line_clocks + 1);
         // With many strands, a sector has left the L1 before the last of them wants it.
         work.l2_bytes += items / lanes * loads * at_once.bytes *
@@ -192,20 +231,23 @@ struct LinesLayout {
         const double goes = strands() * ceil_div(strand_taps(), p->kernel.longest);
         const double reads = goes * (run - 1) + taps;
         const double columns = ceil_div(band[ORIEL_W], sides[TEAM]);
-        const double lines_read = share_read() * columns * mean_band(ORIEL_H);
-        const double line =
-            goes * Cost::line + (reads + taps) / pack() + taps * run * Cost::multiply_add;
-        const double each =
-            Cost::band + goes * (Cost::go + columns * Cost::column) + lines_read * line;
+        const int rows = p->kernel.rows;
+        const double extra_rows = double((rows - 1) * p->phased[ORIEL_H].step);
+        const double lines_read = share_read() * columns * (mean_band(ORIEL_H) + extra_rows);
+        const double slides = share_read() * columns * mean_band(ORIEL_H) * rows;
+        const double line = goes * (Cost::line + (rows - 1) * Cost::second_row) + reads / pack();
+        const double slide = taps / pack() + taps * run * Cost::multiply_add;
+        const double each = Cost::band + goes * (Cost::go + columns * Cost::column) +
+                            lines_read * line + slides * slide;
         work.add_loop(work.threads, each, lanes);
         work.longest -= each * Cost::overlapped_share;
 
-        const bool conflicts = inner_channels() < 8 && p->phased[ORIEL_W].step % 2 == 0;
+        const bool conflicts = inner_channels() < 8 && p->phased[ORIEL_W].step % 4 == 0;
         const double read = conflicts ? +Cost::conflicting_read_clocks : +Cost::read_clocks;
         const double weight =
             inner_channels() > 1 ? +Cost::own_weight_clocks : +Cost::shared_weight_clocks;
         work.l1_clocks +=
-            double(work.threads) / lanes * lines_read * (reads * read + taps * weight);
+            double(work.threads) / lanes * (lines_read * reads * read + slides * taps * weight);
     }
 
     void count_stores(Work &work) const {
@@ -216,11 +258,13 @@ struct LinesLayout {
             spacing[a] = p->phased[a].phases * unit(a);
             box[a] = sides[a];
         }
-        const int outputs = p->kernel.run, owners = busy_threads() / team;
+        const int outputs = p->kernel.rows * p->kernel.run, owners = busy_threads() / team;
         const Traffic at_once = p->footprint(p->output, box, spacing, lanes).traffic();
         const double stores = ceil_div(owners, lanes) * outputs, lines = stores * at_once.lines;
         work.add_loop(work.threads, Cost::thread, lanes);
-        work.add_loop(owners, outputs * (Cost::store + (team - 1) * Cost::member) + Cost::run,
+        work.add_loop(owners,
+                      outputs * (Cost::store + (team - 1) * Cost::member) +
+                          p->kernel.rows * Cost::run,
                       lanes);
         work.waits += (team > 1) * Cost::team_waits;
         work.l1_clocks += lines * Cost::store_line_clocks;
@@ -228,11 +272,7 @@ struct LinesLayout {
             stores * at_once.bytes * Cost::store_l2_share + lines * Cost::store_line_bytes;
     }
 
-    // Sets the bands and `time`, which is infinite if the tile does not fit.
-    bool measure() {
-        time = INFINITY;
-        if (busy_threads() > p->kernel.threads || !choose_bands())
-            return false;
+    double estimate() const {
         Work work = {};
         work.blocks = double(blocks());
         work.threads = threads();
@@ -242,7 +282,16 @@ struct LinesLayout {
         count_sums(work);
         work.repeat(double(bands(ORIEL_D)) * double(bands(ORIEL_H)) * double(bands(ORIEL_W)));
         count_stores(work);
-        time = microseconds(work, *p);
+        return microseconds(work, *p);
+    }
+
+    // Sets the bands, the sharers and `time`, which is infinite if the tile does not fit.
+    bool measure() {
+        time = INFINITY;
+        if (busy_threads() > p->kernel.threads || !choose_bands())
+            return false;
+        choose_sharers();
+        time = estimate();
         return true;
     }
 
@@ -263,7 +312,7 @@ struct LinesLayout {
     }
 
     static LinesLayout choose(const LinesProblem &p) {
-        const LinesLayout smallest = {&p, {1, 1, 1, 1, 1, 1}, {}, INFINITY};
+        const LinesLayout smallest = {&p, {1, 1, 1, 1, 1, 1}, {}, 1, INFINITY};
         return p.has_near_runs(p.phased[ORIEL_D]) ? grown(smallest) : smallest;
     }
 };

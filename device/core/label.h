@@ -43,8 +43,10 @@ class Label {
         add(method).add("_").add(is_tf32(T()) ? "tf32" : oriel_facts_of(dtype).name);
         return add(FunctorLabel<Functor>::text());
     }
-    Label &add(const char *word) { return advance(snprintf(text, room, "%s", word)); }
-    Label &add(const char *word, int number) {
+    ORIEL_OUTLINED Label &add(const char *word) {
+        return advance(snprintf(text, room, "%s", word));
+    }
+    ORIEL_OUTLINED Label &add(const char *word, int number) {
         return advance(snprintf(text, room, "%s%d", word, number));
     }
 

@@ -16,12 +16,12 @@ AxisOf<Int> lower_axis(const oriel_axis &axis) {
 }
 
 template <class Int>
-void lower_axes(const oriel_problem &p, AxisOf<Int> (&axes)[ORIEL_AXES]) {
+ORIEL_OUTLINED void lower_axes(const oriel_problem &p, AxisOf<Int> (&axes)[ORIEL_AXES]) {
     for (int a = 0; a < ORIEL_AXES; a++)
         axes[a] = lower_axis<Int>(p.axis[a]);
 }
 
-inline AxisMap lower_map(const oriel_axis &axis) {
+ORIEL_OUTLINED AxisMap lower_map(const oriel_axis &axis) {
     const int length = int(axis.in), before = int(axis.pad_before);
     int lowest = -before, highest = length - 1 + int(axis.pad_after);
     int period = length, mirror = INT32_MAX;
@@ -84,15 +84,16 @@ inline Lengths weights_of_channel(const oriel_problem &p) {
 
 // The boxes of `box` places that cover a shape. With `box_channels` 0 the channels are the slow
 // digit, one to a box.
-inline int64_t count_boxes(const Lengths &shape, const int (&box)[ORIEL_AXES], int box_channels) {
+ORIEL_OUTLINED int64_t count_boxes(const Lengths &shape, const int (&box)[ORIEL_AXES],
+                                   int box_channels) {
     int64_t count = shape.samples * oriel_ceil_div(shape.channels, most(box_channels, 1));
     for (int a = 0; a < ORIEL_AXES; a++)
         count *= oriel_ceil_div(shape.lengths[a], box[a]);
     return count;
 }
 
-inline Numbering number_boxes(const Lengths &shape, const int (&box)[ORIEL_AXES],
-                              int box_channels) {
+ORIEL_OUTLINED Numbering number_boxes(const Lengths &shape, const int (&box)[ORIEL_AXES],
+                                      int box_channels) {
     Numbering numbering;
     numbering.inner_channels =
         divider(box_channels ? oriel_ceil_div(shape.channels, box_channels) : 1);

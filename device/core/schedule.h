@@ -215,7 +215,7 @@ class Bindings {
 
     // A later binding of a field takes the place of an earlier one.
     template <class Element>
-    void bind(Element *&field, Address address) {
+    ORIEL_OUTLINED void bind(Element *&field, Address address) {
         if (launch.binding_count == most_bindings)
             return schedule.refuse("fewer pointers in a kernel's parameters");
         bindings[launch.binding_count++] = {offset_of(&field), address};
@@ -244,7 +244,7 @@ class Bindings {
   protected:
     oriel_launch launch;
 
-    Bindings(Schedule &written, void *params)
+    ORIEL_OUTLINED Bindings(Schedule &written, void *params)
         : schedule(written), launch(), start(static_cast<const char *>(params)), bindings() {}
 
     void store(const oriel_launch_size &size, size_t params_bytes, const void *hook,

@@ -19,8 +19,8 @@ inline double roofline(const oriel_problem &p, double bytes, double flops, int64
 // For a kernel that memory does not bound: the run along D that finishes soonest. Each run takes
 // `blocks` blocks and costs `overhead` planes more than its outputs. Too few runs leave compute
 // units idle, at the start or in the last round; too many pay that overhead too often.
-inline int64_t balanced_run(const oriel_problem &p, int64_t depth, int64_t blocks, int resident,
-                            int64_t overhead) {
+ORIEL_OUTLINED int64_t balanced_run(const oriel_problem &p, int64_t depth, int64_t blocks,
+                                    int resident, int64_t overhead) {
     const int64_t units = p.device.compute_units, places = units * most(resident, 1);
     int64_t best = depth;
     double soonest = INFINITY;
@@ -64,7 +64,7 @@ inline const char *refuse_long_axes(const oriel_problem &p) {
 }
 
 // And what the usual pooling kernel or filter does.
-inline const char *refuse_huge(const oriel_problem &p) {
+ORIEL_OUTLINED const char *refuse_huge(const oriel_problem &p) {
     if (p.is_adaptive)
         return "windows of one size";
     if (const char *reason = refuse_long_axes(p))
@@ -92,7 +92,7 @@ const char *refuse_inexact(const oriel_problem &p) {
 }
 
 // For a kernel that leaves out the taps outside the input.
-inline const char *refuse_boundary(const oriel_problem &p) {
+ORIEL_OUTLINED const char *refuse_boundary(const oriel_problem &p) {
     return oriel_has_boundary(&p) ? "the default boundary" : refuse_huge(p);
 }
 

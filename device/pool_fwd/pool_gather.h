@@ -24,39 +24,30 @@ struct GatherCosts {
     static constexpr double split_microseconds = 2;
 };
 
-template <class Tile, class T, class Reducer>
-struct PoolGatherMethod : Method {
-    typedef Pooling<T, Reducer> Operands;
-    static constexpr int load_bytes = Tile::pack * Tile::channels * int(sizeof(T));
+// A GatherTile's members, and what follows from them.
+struct GatherKernel {
+    int pack, channels, outer, batch, element_bytes;
+    bool is_adaptive;
 
-    static void label(Label &name) {
-        name.start<T, Reducer>(Tile::adaptive ? "pool_adaptive" : "pool_gather");
-        if (Tile::outer == ORIEL_W)
-            name.add("_row");
-        if (Tile::pack > 1)
-            name.add("_pack", Tile::pack);
-        if (Tile::channels > 1)
-            name.add("_last", Tile::channels);
-    }
+    int load_bytes() const { return pack * channels * element_bytes; }
 
-    static const char *refusal(const oriel_problem &p) {
+    ORIEL_OUTLINED const char *refusal(const oriel_problem &p) const {
         const oriel_axis &row = p.axis[ORIEL_W];
-        if (Tile::adaptive && !p.is_adaptive)
+        if (is_adaptive && !p.is_adaptive)
             return "adaptive windows that differ in size";
-        if (const char *reason = Tile::adaptive ? refuse_long_axes(p) : refuse_boundary(p))
+        if (const char *reason = is_adaptive ? refuse_long_axes(p) : refuse_boundary(p))
             return reason;
-        for (int a = 0; a < Tile::outer; a++)
+        for (int a = 0; a < outer; a++)
             if (p.axis[a].window > 1)
                 return "a window within one row";
-        if (Tile::pack > 1 &&
-            (!oriel_rows_pack(&p, Tile::pack) || row.dilation > 1 || row.window % Tile::pack != 0 ||
-             row.pad_before % Tile::pack != 0 || (row.out > 1 && row.stride % Tile::pack != 0)))
+        if (pack > 1 && (!oriel_rows_pack(&p, pack) || row.dilation > 1 || row.window % pack != 0 ||
+                         row.pad_before % pack != 0 || (row.out > 1 && row.stride % pack != 0)))
             return "windows whose rows are whole aligned packs";
-        if (Tile::channels > 1 && (!oriel_channels_pack(&p, &p.input, Tile::channels) ||
-                                   !oriel_channels_pack(&p, &p.output, Tile::channels) ||
-                                   (oriel_has_indices(&p) && p.indices.channel != 1)))
+        if (channels > 1 && (!oriel_channels_pack(&p, &p.input, channels) ||
+                             !oriel_channels_pack(&p, &p.output, channels) ||
+                             (oriel_has_indices(&p) && p.indices.channel != 1)))
             return "channels last, in whole aligned packs";
-        return oriel_outputs(&p) / Tile::channels > most_threads ? "under 2^31 threads" : nullptr;
+        return oriel_outputs(&p) / channels > most_threads ? "under 2^31 threads" : nullptr;
     }
 
     struct Sharing {
@@ -79,27 +70,25 @@ struct PoolGatherMethod : Method {
         }
     };
 
-    static Sharing share(const oriel_problem &p) {
+    ORIEL_OUTLINED Sharing share(const oriel_problem &p) const {
         Sharing s = {};
-        s.box_channels = oriel_is_channels_last(&p) || Tile::channels > 1 ? Tile::channels : 0;
-        s.items = oriel_outputs(&p) / Tile::channels;
-        s.spacing = s.box_channels
-                        ? next_power_of_two(int(oriel_min(p.out_channels / Tile::channels, 16)))
-                        : 1;
+        s.box_channels = oriel_is_channels_last(&p) || channels > 1 ? channels : 0;
+        s.items = oriel_outputs(&p) / channels;
+        s.spacing =
+            s.box_channels ? next_power_of_two(int(oriel_min(p.out_channels / channels, 16))) : 1;
         s.team = s.splits = 1;
         for (int a = 0; a < ORIEL_AXES; a++) {
-            s.loads[a] =
-                oriel_min(p.axis[a].window, p.axis[a].in) / (a == ORIEL_W ? Tile::pack : 1);
+            s.loads[a] = oriel_min(p.axis[a].window, p.axis[a].in) / (a == ORIEL_W ? pack : 1);
             s.parts[a] = 1;
         }
 
         // Enough loads to outweigh the start of a thread.
-        constexpr int least_loads = (Tile::outer == ORIEL_W ? 2 : 4) * Tile::batch;
+        const int least_loads = (outer == ORIEL_W ? 2 : 4) * batch;
 
         // Neighbouring lanes should read neighbouring bytes, so they share a long row first.
         const int64_t most_launched = p.device.most_grid_threads - team_block_threads;
         while (2 * s.team * s.items <= most_launched && !s.box_channels && s.team < 32 &&
-               s.share(ORIEL_W) * load_bytes > 16 && s.share(ORIEL_W) > 1 &&
+               s.share(ORIEL_W) * load_bytes() > 16 && s.share(ORIEL_W) > 1 &&
                s.thread_loads() > least_loads)
             s.halve(ORIEL_W);
 
@@ -113,56 +102,79 @@ struct PoolGatherMethod : Method {
             oriel_min(oriel_min(enough_blocks / s.blocks(), s.share(s.split_axis)),
                       s.thread_loads() / least_loads);
         // Little overlap keeps the workspace under the input.
-        if (splits >= 4 && overlap_of(p) <= 2 && !Tile::adaptive)
+        if (splits >= 4 && overlap_of(p) <= 2 && !is_adaptive)
             s.splits = int(oriel_ceil_div(s.share(s.split_axis),
                                           oriel_ceil_div(s.share(s.split_axis), splits)));
         return s;
     }
 
     // The cache lines that one load of a wave touches.
-    static double lines_at_once(const oriel_problem &p, const Sharing &s) {
+    double lines_at_once(const oriel_problem &p, const Sharing &s) const {
         const oriel_axis &row = p.axis[ORIEL_W];
         const double lanes = p.device.wave_size;
-        const double places = s.box_channels ? lanes * Tile::channels / double(p.out_channels)
-                                             : lanes / s.parts[ORIEL_W];
-        const double step_bytes = double(row.stride) * double(p.input.axis[ORIEL_W]) * sizeof(T);
+        const double places =
+            s.box_channels ? lanes * channels / double(p.out_channels) : lanes / s.parts[ORIEL_W];
+        const double step_bytes =
+            double(row.stride) * double(p.input.axis[ORIEL_W]) * element_bytes;
         const double spread =
             places * (row.out > 1 ? step_bytes / 128 : 1) + places / double(row.out);
-        return most(lanes * load_bytes / 128, 1.0) +
+        return most(lanes * load_bytes() / 128, 1.0) +
                least(least(spread, places) * GatherCosts::own_line_share, lanes);
     }
 
     // It rereads an input for each window that holds it, mostly from the L1.
-    static double estimate(const oriel_problem &p) {
+    ORIEL_OUTLINED double estimate(const oriel_problem &p) const {
         typedef GatherCosts Cost;
         const Sharing s = share(p);
         const oriel_axis &row = p.axis[ORIEL_W];
         const int lanes = p.device.wave_size;
         const double loads =
-            double(oriel_round_up(oriel_ceil_div(s.thread_loads(), s.splits), Tile::batch));
-        const double tap = has_indices<Reducer>() ? +Cost::tap_with_index
-                           : sizeof(T) < 4        ? +Cost::narrow_tap
-                                                  : +Cost::tap;
-        const double each = (Tile::outer == ORIEL_W ? +Cost::row_thread : +Cost::thread) +
-                            Tile::channels * (Cost::store + log2(s.team) * Cost::team_step) +
-                            loads * (Cost::load + Tile::pack * Tile::channels * tap);
+            double(oriel_round_up(oriel_ceil_div(s.thread_loads(), s.splits), batch));
+        const double tap = oriel_has_indices(&p) ? +Cost::tap_with_index
+                           : element_bytes < 4   ? +Cost::narrow_tap
+                                                 : +Cost::tap;
+        const double each = (outer == ORIEL_W ? +Cost::row_thread : +Cost::thread) +
+                            channels * (Cost::store + log2(s.team) * Cost::team_step) +
+                            loads * (Cost::load + pack * channels * tap);
         const double row_overlap = most(double(row.window) / double(row.stride), 1.0);
 
         Work work = {};
         work.blocks = double(s.blocks() * s.splits);
         work.threads = team_block_threads;
-        work.resident_threads = team_block_threads * (has_indices<Reducer>() ? 3
-                                                      : Tile::channels > 1   ? 4
-                                                                             : 5);
+        work.resident_threads = team_block_threads * (oriel_has_indices(&p) ? 3
+                                                      : channels > 1        ? 4
+                                                                            : 5);
         work.add_loop(work.threads, each, lanes);
-        work.waits = loads / Tile::batch * Cost::batch_waits;
+        work.waits = loads / batch * Cost::batch_waits;
         work.l1_clocks = loads * lines_at_once(p, s) * Cost::line_clocks * work.threads / lanes;
-        work.l2_bytes = work.threads * loads * load_bytes / row_overlap * Cost::load_l2_share;
+        work.l2_bytes = work.threads * loads * load_bytes() / row_overlap * Cost::load_l2_share;
         return microseconds(work, p) + (s.splits > 1) * Cost::split_microseconds;
     }
+};
+
+template <class Tile, class T, class Reducer>
+struct PoolGatherMethod : Method {
+    typedef Pooling<T, Reducer> Operands;
+
+    static void label(Label &name) {
+        name.start<T, Reducer>(Tile::adaptive ? "pool_adaptive" : "pool_gather");
+        if (Tile::outer == ORIEL_W)
+            name.add("_row");
+        if (Tile::pack > 1)
+            name.add("_pack", Tile::pack);
+        if (Tile::channels > 1)
+            name.add("_last", Tile::channels);
+    }
+
+    static GatherKernel kernel() {
+        return {Tile::pack,  Tile::channels, Tile::outer,
+                Tile::batch, int(sizeof(T)), Tile::adaptive};
+    }
+    static const char *refusal(const oriel_problem &p) { return kernel().refusal(p); }
+    static double estimate(const oriel_problem &p) { return kernel().estimate(p); }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const Sharing s = share(p);
+        const GatherKernel::Sharing s = kernel().share(p);
         const Splits<Operands> splits(p, s.splits, schedule);
         Launch<GatherParams<Operands>> launch(schedule);
         launch.may_start_early();

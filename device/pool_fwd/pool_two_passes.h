@@ -46,7 +46,62 @@ struct TwoPoolings {
     }
 };
 
-// What passes between them has the output's type, so this is only for reducers whose partial
+// One instance of pool_separable, as a pass sees it.
+struct SeparableInstance {
+    const char *(*refusal)(const oriel_problem &, const oriel_axis *divided);
+    SeparableProblem (*problem)(const oriel_problem &, const oriel_axis *divided);
+    void (*schedule)(const SeparableLayout &, Address from, Address to, Schedule &);
+};
+
+struct PoolingPass {
+    const oriel_problem &problem;
+    const oriel_axis *divided;
+    bool is_in_place;
+    const SeparableInstance *instances;
+    int count;
+
+    struct Choice {
+        int instance;
+        SeparableLayout layout; // whose time is infinite if no instance serves
+    };
+
+    SeparableProblem problem_for(int instance) const {
+        SeparableProblem own = instances[instance].problem(problem, divided);
+        if (is_in_place)
+            own.work_in_place();
+        return own;
+    }
+
+    Choice quickest(bool is_refined) const {
+        Choice best = {};
+        best.layout.time = INFINITY;
+        for (int i = 0; i < count; i++) {
+            if (instances[i].refusal(problem, divided))
+                continue;
+            const SeparableProblem own = problem_for(i);
+            const SeparableLayout layout = SeparableLayout::choose(own);
+            if (layout.time < best.layout.time)
+                best = {i, layout};
+        }
+        if (is_refined && best.layout.time < INFINITY) {
+            const SeparableProblem own = problem_for(best.instance);
+            best.layout.p = &own;
+            best.layout = refined(best.layout);
+        }
+        best.layout.p = nullptr;
+        return best;
+    }
+
+    void schedule(Choice choice, Address from, Address to, Schedule &written) const {
+        if (choice.layout.time == INFINITY)
+            return written.refuse("passes that pool_separable supports");
+        const SeparableProblem own = problem_for(choice.instance);
+        choice.layout.p = &own;
+        instances[choice.instance].schedule(choice.layout, from, to, written);
+    }
+};
+
+// What passes between the two has the output's type, so this is only for reducers whose partial
 // results that holds exactly. Each pass takes the quickest of the Tiles.
 template <class T, class Reducer, class... Tiles>
 struct PoolTwoPassesMethod : Method {
@@ -54,61 +109,14 @@ struct PoolTwoPassesMethod : Method {
 
     static void label(Label &name) { name.start<T, Reducer>("pool_two_passes"); }
 
-    template <bool IS_FIRST, bool IS_IN_PLACE>
-    struct Half {
-        const oriel_problem &whole;
-        oriel_problem problem;
-
-        explicit Half(const oriel_problem &p)
-            : whole(p), problem(IS_FIRST ? TwoPoolings(p, IS_IN_PLACE).first
-                                         : TwoPoolings(p, IS_IN_PLACE).second) {}
-
-        template <class OwnTile>
-        using Separable =
-            PoolSeparableMethod<OwnTile, typename Choose<IS_FIRST, T, Result>::Type, Reducer>;
-
-        const oriel_axis *divided() const { return IS_FIRST ? problem.axis : whole.axis; }
-
-        template <class OwnTile>
-        SeparableProblem problem_for() const {
-            SeparableProblem own = Separable<OwnTile>::problem(problem, divided());
-            if (IS_IN_PLACE && !IS_FIRST)
-                own.work_in_place();
-            return own;
-        }
-
-        template <class OwnTile>
-        double time() const {
-            if (Separable<OwnTile>::refusal(problem, divided()))
-                return INFINITY;
-            const SeparableProblem own = problem_for<OwnTile>();
-            return remembered(whole, [&] { return SeparableLayout::choose(own).time; });
-        }
-
-        template <class OwnTile>
-        void schedule_with(Address from, Address to, Schedule &schedule) const {
-            if (const char *reason = Separable<OwnTile>::refusal(problem, divided()))
-                return schedule.refuse(reason);
-            const SeparableProblem own = problem_for<OwnTile>();
-            Separable<OwnTile>::schedule_layout(best_tile<SeparableLayout, Half>(whole, own), from,
-                                                to, schedule);
-        }
-
-        struct Option {
-            double time;
-            void (Half::*schedule)(Address, Address, Schedule &) const;
-        };
-        Option quickest() const {
-            const Option options[] = {{time<Tiles>(), &Half::schedule_with<Tiles>}...};
-            Option best = options[0];
-            for (const Option &option : options)
-                best = option.time < best.time ? option : best;
-            return best;
-        }
-        void schedule(Address from, Address to, Schedule &schedule) const {
-            (this->*quickest().schedule)(from, to, schedule);
-        }
-    };
+    template <class Input>
+    static PoolingPass pass(const oriel_problem &own, const oriel_axis *divided, bool is_in_place) {
+        static const SeparableInstance instances[] = {
+            {PoolSeparableMethod<Tiles, Input, Reducer>::refusal,
+             PoolSeparableMethod<Tiles, Input, Reducer>::problem,
+             PoolSeparableMethod<Tiles, Input, Reducer>::schedule_layout}...};
+        return {own, divided, is_in_place, instances, int(sizeof...(Tiles))};
+    }
 
     static const char *refusal(const oriel_problem &p) {
         const oriel_axis &slowest = p.axis[TwoPoolings::slowest_axis(p)];
@@ -120,22 +128,35 @@ struct PoolTwoPassesMethod : Method {
     }
 
     static double estimate(const oriel_problem &p) {
-        return Half<true, false>(p).quickest().time + Half<false, false>(p).quickest().time;
+        return remembered(p, [&] {
+            const TwoPoolings two(p, false);
+            return pass<T>(two.first, two.first.axis, false).quickest(false).layout.time +
+                   pass<Result>(two.second, p.axis, false).quickest(false).layout.time;
+        });
+    }
+
+    template <bool IS_IN_PLACE>
+    static void schedule_passes(const oriel_problem &p, Schedule &schedule) {
+        const TwoPoolings two(p, IS_IN_PLACE);
+        const PoolingPass first = pass<T>(two.first, two.first.axis, false),
+                          second = pass<Result>(two.second, p.axis, IS_IN_PLACE);
+        const Address output = schedule.buffer(ORIEL_OUTPUT);
+        const Address between =
+            IS_IN_PLACE ? output
+                        : schedule.reserve(oriel_outputs(&two.first) * int64_t(sizeof(Result)));
+        first.schedule(remembered(p, [&] { return first.quickest(true); }),
+                       schedule.buffer(ORIEL_INPUT), between, schedule);
+        second.schedule(remembered(p, [&] { return second.quickest(true); }), between, output,
+                        schedule);
     }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const Address input = schedule.buffer(ORIEL_INPUT), output = schedule.buffer(ORIEL_OUTPUT);
-        if (!schedule.has_workspace() && TwoPoolings::can_work_in_place(p)) {
-            Half<true, true>(p).schedule(input, output, schedule);
-            return Half<false, true>(p).schedule(output, output, schedule);
-        }
-        const Half<true, false> first(p);
-        const Address between =
-            schedule.reserve(oriel_outputs(&first.problem) * int64_t(sizeof(Result)));
-        if (!schedule.has_workspace())
-            return;
-        first.schedule(input, between, schedule);
-        Half<false, false>(p).schedule(between, output, schedule);
+        if (schedule.has_workspace())
+            schedule_passes<false>(p, schedule);
+        else if (TwoPoolings::can_work_in_place(p))
+            schedule_passes<true>(p, schedule);
+        else
+            schedule.refuse("a workspace");
     }
 };
 

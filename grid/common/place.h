@@ -26,7 +26,7 @@ struct Divider {
     ORIEL_HOST_DEVICE int value() const { return static_cast<int>(divisor); }
 };
 
-inline Divider divider(int64_t divisor) {
+ORIEL_OUTLINED Divider divider(int64_t divisor) {
     const uint64_t d = static_cast<uint64_t>(divisor);
     const uint32_t shift = d <= 1 ? 0 : static_cast<uint32_t>(64 - __builtin_clzll(d - 1));
     const uint64_t multiplier = (((uint64_t(1) << shift) - d) << 32) / d + 1;
@@ -46,7 +46,7 @@ struct SmallDivider {
     ORIEL_HOST_DEVICE int value() const { return -negated; }
 };
 
-inline SmallDivider small_divider(int64_t divisor) {
+ORIEL_OUTLINED SmallDivider small_divider(int64_t divisor) {
     const uint32_t shift = 15 + divider(divisor).shift;
     return {-int(divisor), uint32_t(ceil_div(int64_t(1) << shift, divisor)), shift};
 }

@@ -47,6 +47,9 @@
 #define ORIEL_DEVICE __device__ __forceinline__
 #define ORIEL_HOST_DEVICE __host__ __device__ __forceinline__
 
+// For a host function that hundreds of instances call. They compile faster if it is not inlined.
+#define ORIEL_OUTLINED __attribute__((noinline)) inline
+
 // Each goes before a loop. Unrolling for the emulator would only cost compile time.
 #if defined(__CUDA_ARCH__) || defined(__HIP__)
 #define ORIEL_UNROLL _Pragma("unroll")

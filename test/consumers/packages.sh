@@ -18,7 +18,7 @@ build() {
     shift 2
     cmake -S "$source" -B "$folder" -G Ninja --log-level=WARNING --no-warn-unused-cli \
         -DCMAKE_BUILD_TYPE=Debug -DCMAKE_{C,CXX}_FLAGS_DEBUG=-O0 -DORIEL_PLATFORM=cpu \
-        -DORIEL_TYPES=f32 "$@" >/dev/null
+        -DORIEL_TYPES=f64 "$@" >/dev/null
     cmake --build "$folder" -- --quiet
 }
 
@@ -114,12 +114,12 @@ the_installed_manual_has_no_broken_link() {
     "$here/links.py" "$prefix/share/oriel"
 }
 
-# This build has only f64, for the next rule. The tests that it runs need no other type.
+# The tests that it runs need no type but f64.
 a_checkout_as_git_makes_it_on_windows_builds_with_its_tests() {
     git clone --quiet -c core.symlinks=false -c core.autocrlf=true "$work"/{repository,checkout}
     [[ -f $work/checkout/include/oriel/device ]]
     "$work/checkout/cmake/quickstart.sh" --help >/dev/null
-    build only_f64 "$work/checkout" -DORIEL_TYPES=f64 -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON
+    build only_f64 "$work/checkout" -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON
     ctest --test-dir "$work/only_f64" --tests-regex '^(cli_npy|platform)$' --no-tests=error --quiet
 }
 

@@ -4,9 +4,10 @@
 #include <stdio.h>
 
 int main(void) {
-    const oriel_pool_desc desc = {.input.lengths = {1, 1, 2, 2, 4}, .window = {2, 2, 2}};
-    const float volume[16] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
-    float maxima[2] = {0};
+    const oriel_pool_desc desc = {.input = {.dtype = ORIEL_F64, .lengths = {1, 1, 2, 2, 4}},
+                                  .window = {2, 2, 2}};
+    const double volume[16] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+    double maxima[2] = {0};
     oriel_plan *plan = NULL;
     void *input = NULL, *output = NULL;
 

@@ -406,11 +406,10 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
                      p.outer_channels.value();
     corner.sample = p.tiles[ORIEL_AXES + 1].of(block_in_grid()) * p.tile_samples.value();
 
-    const Block block = {p, corner};
     typename Block::Sums sums = {};
-
     ORIEL_NO_UNROLL
     for (int i = 0;;) {
+        const Block block = {read_when_needed(params), corner};
         const typename Block::Band band = block.band_of(i);
         // The last threads have the fewest inputs to stage.
         ORIEL_NO_UNROLL
@@ -428,6 +427,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
             break;
         sync_block(); // before the next band overwrites this one
     }
+    const Block block = {read_when_needed(params), corner};
     const typename Block::Share share = block.my_share();
     const bool is_busy = block.has_outputs(share);
     if (p.team > 1)

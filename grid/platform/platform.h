@@ -97,6 +97,7 @@ ORIEL_DEVICE void prefetch_global(const void *address);
 
 // The kernel's one parameter, for a kernel that reads much of it in a long loop. AMD's compiler
 // otherwise loads it all at the start, runs out of scalar registers, and reserves scratch for them.
+// Nothing that is read through the result is loaded before the call.
 template <class Params>
 ORIEL_DEVICE const Params &read_when_needed(const Params &params);
 

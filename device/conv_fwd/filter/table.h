@@ -32,10 +32,10 @@ struct LinesTable {
     };
 
     struct TwoRows : LinesTile {
-        static constexpr int rows = 2, longest = 8, threads = 384;
+        static constexpr int rows = 2, longest = 8, threads = 320;
     };
     struct TwoMiddleRows : TwoRows {
-        static constexpr int run = 12;
+        static constexpr int run = 12, threads = 384;
     };
     struct TwoShortRows : LinesTile {
         static constexpr int run = 8, rows = 2, longest = 8;

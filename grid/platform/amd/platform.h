@@ -86,7 +86,7 @@ template <class Params>
 ORIEL_DEVICE const Params &read_when_needed(const Params &params) {
 #ifdef __OPTIMIZE__
     auto segment = __builtin_amdgcn_kernarg_segment_ptr(); // The first parameter is at its start.
-    asm("" : "+s"(segment));
+    asm volatile("" : "+s"(segment));
     return *(decltype(&params))segment;
 #else
     return params;

@@ -1,6 +1,9 @@
 /* Separable filters and integer inputs, with answers worked out by hand. */
 #include "support/example.h"
 #include "support/refusal.h"
+#include "support/run.h"
+
+#include <math.h>
 
 #define IMAGE .spatial_axes = 2, .input.lengths = {1, 1, 2, 3}
 
@@ -26,6 +29,43 @@ START_TEST(each_pass_pads_with_the_constant) {
                                   .input = VALUES(1),
                                   .weight = VALUES(1),
                                   .output = VALUES(7, 4, 4)});
+}
+
+/* A pass along H before that along D would round 2^24 + 1. */
+START_TEST(the_passes_go_from_d_to_w) {
+    check_example(
+        &(test_example){.conv = {.input.lengths = {1, 1, 2, 2, 1}, .separable = {2, 2, 1}},
+                        .input = VALUES(8388608, 8388609, 8388608, 8388608),
+                        .weight = VALUES(1, -1, 1, 1, 1),
+                        .output = VALUES(1)});
+}
+
+/* Kernels have code for an odd number of taps, and an even vector must leave one out. */
+START_TEST(a_nan_reaches_only_the_windows_that_hold_it) {
+    for (int axis = 0; axis < REF_SPATIAL_AXES; axis++) {
+        test_example example = {.conv = {.input.lengths = {1, 1, 1, 1, 1}, .separable = {1, 1, 1}},
+                                .input = VALUES(1, 2, 3, NAN, 5, 6, 7),
+                                .weight = VALUES(1),
+                                .output = VALUES(3, 5, NAN, NAN, 11, 13)};
+        example.conv.input.lengths[REF_FIRST_SPATIAL + axis] = 7;
+        example.conv.separable[axis] = 2;
+        check_example(&example);
+    }
+}
+
+/* Each is longer than any tile along the axis that a kernel marches or slides along. */
+START_TEST(tiles_meet_without_a_seam) {
+    static const oriel_conv_desc filters[] = {
+        {.input = {ORIEL_I8, .lengths = {1, 1, 530, 3, 5}}, .separable = {9, 2, 3}},
+        {.input = {ORIEL_U16, .lengths = {1, 2, 3, 75, 70}}, .separable = {2, 8, 9}},
+        {.input = {ORIEL_I16, .lengths = {1, 1, 1, 1040, 7}}, .separable = {0, 18, 4}},
+        {.input = {ORIEL_U8, ORIEL_CHANNELS_LAST, {1, 3, 2, 3, 530}}, .separable = {3, 0, 17}}};
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        test_problem problem = {.operation = &SEPARABLE_FWD, .conv = filters[i], .has_bias = true};
+        problem.conv.padding = ORIEL_PADDING_SAME;
+        problem.conv.boundary = ORIEL_BOUNDARY_SYMMETRIC;
+        check_on_random_values(&problem, (run_options){0});
+    }
 }
 
 START_TEST(sums_of_integers_are_f32) {
@@ -82,9 +122,10 @@ START_TEST(mistakes_are_refused_by_name) {
 }
 
 int main(void) {
-    return RUN_TESTS("separable", the_weights_are_the_vectors_one_after_another,
-                     an_axis_with_no_vector_is_only_strided, each_pass_pads_with_the_constant,
-                     sums_of_integers_are_f32, labels_above_2_to_the_24_stay_exact,
-                     the_workspace_of_a_smoothing_is_at_most_twice_the_output,
-                     mistakes_are_refused_by_name);
+    return RUN_TESTS(
+        "separable", the_weights_are_the_vectors_one_after_another,
+        an_axis_with_no_vector_is_only_strided, each_pass_pads_with_the_constant,
+        the_passes_go_from_d_to_w, a_nan_reaches_only_the_windows_that_hold_it,
+        tiles_meet_without_a_seam, sums_of_integers_are_f32, labels_above_2_to_the_24_stay_exact,
+        the_workspace_of_a_smoothing_is_at_most_twice_the_output, mistakes_are_refused_by_name);
 }

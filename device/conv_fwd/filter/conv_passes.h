@@ -1,5 +1,5 @@
-// Internal. A separable filter as one launch for each of its vectors, through the workspace. Each
-// pass is an ordinary filter along one axis, and only the last has the output stage.
+// Internal. A separable filter as several launches, through the workspace. A pass applies one
+// vector, or the last two where that is quicker. Only the last pass has the output stage.
 #ifndef ORIEL_DEVICE_CONV_FWD_FILTER_CONV_PASSES_H
 #define ORIEL_DEVICE_CONV_FWD_FILTER_CONV_PASSES_H
 
@@ -10,76 +10,133 @@
 namespace oriel {
 namespace internal {
 
-// `Rows<Input, Epilogue>` are the instances among which a pass chooses.
-template <template <class, class> class Rows, class T, class Epilogue>
+// A pass chooses among `Ordinary<Input, Epilogue>`, which take it as an ordinary filter along one
+// axis, and `Separable<Input, Epilogue>`, which take it as it is.
+template <template <class, class> class Ordinary, template <class, class> class Separable, class T,
+          class Epilogue>
 struct ConvPassesMethod : Method {
     typedef Summed<T> Result;
     typedef Activation<Real<T>> Plain;
 
     static void label(Label &name) { name.start<T, Epilogue>("conv_passes"); }
 
-    // The pass along axis `along`. The first also takes the strides of the axes that have no
-    // vector.
-    static oriel_problem pass_of(const oriel_problem &p, int along, bool is_first) {
-        oriel_problem pass = p;
+    static bool has_vectors(const oriel_problem &p, int begin, int end) {
+        for (int a = begin; a < end; a++)
+            if (p.has_vector[a])
+                return true;
+        return false;
+    }
+
+    // The vectors from axis `begin` up to `end`, applied to the results of those before them. The
+    // first pass also takes the strides of the axes that have no vector.
+    static oriel_problem part_of(const oriel_problem &p, int begin, int end) {
+        const bool is_first = !has_vectors(p, 0, begin);
+        oriel_problem part = p;
         for (int a = 0; a < ORIEL_AXES; a++) {
-            const bool is_done = p.has_vector[a] ? a < along : !is_first;
-            if (a != along && (p.has_vector[a] || is_done))
-                pass.axis[a] = oriel_plain_axis(is_done ? p.axis[a].out : p.axis[a].in);
-            pass.has_vector[a] = false;
-            pass.weight.axis[a] = a == along;
+            const bool is_done = p.has_vector[a] ? a < begin : !is_first;
+            part.has_vector[a] = p.has_vector[a] && a >= begin && a < end;
+            if (is_done || p.has_vector[a] != part.has_vector[a])
+                part.axis[a] = oriel_plain_axis(is_done ? p.axis[a].out : p.axis[a].in);
         }
-        pass.dtype = is_first ? p.dtype : p.result_dtype;
-        return pass;
+        if (!is_first) {
+            const oriel_problem earlier = part_of(p, 0, begin);
+            part.dtype = p.result_dtype;
+            part.input = earlier.output;
+        }
+        if (has_vectors(p, end, ORIEL_AXES)) {
+            part.activation = ORIEL_ACTIVATION_NONE;
+            part.has_scale = part.has_residual = false;
+            part.output = oriel_packed_output(&part, oriel_is_channels_last(&p));
+        }
+        return part;
+    }
+
+    static oriel_problem as_ordinary(oriel_problem part) {
+        for (int a = 0; a < ORIEL_AXES; a++) {
+            part.weight.axis[a] = part.has_vector[a];
+            part.has_vector[a] = false;
+        }
+        oriel_simplify_axes(&part, false);
+        return part;
     }
 
     static const char *refusal(const oriel_problem &p) {
         const double ends = double(oriel_in_volume(&p)) + double(oriel_out_volume(&p));
-        for (int along = 0; along < ORIEL_W; along++) {
+        for (int a = 0; a < ORIEL_W; a++) {
             double volume = 1;
-            for (const oriel_axis &axis : pass_of(p, along, true).axis)
-                volume *= double(axis.out);
+            for (int b = 0; b < ORIEL_AXES; b++)
+                volume *= double(p.has_vector[b] && b > a ? p.axis[b].in : p.axis[b].out);
             if (volume > 4 * ends || volume * double(oriel_out_volumes(&p)) > 1e16)
                 return "passes whose results are not far larger than the input and the output";
         }
         return refuse_huge(p);
     }
 
-    static bool suits(const oriel_problem &) { return true; }
+    struct Pass {
+        oriel_problem problem;
+        oriel_table table;
+        int end; // the axis after its last
+        double time;
+    };
 
-    static oriel_table table_for(bool is_first, bool is_last) {
-        if (is_last)
-            return is_first ? table_of<Rows<T, Epilogue>>() : table_of<Rows<Result, Epilogue>>();
-        return is_first ? table_of<Rows<T, Plain>>() : table_of<Rows<Result, Plain>>();
+    template <template <class, class> class Rows>
+    static Pass pass_by(const oriel_problem &p, int begin, int end, bool is_ordinary) {
+        const oriel_table tables[2][2] = {
+            {table_of<Rows<Result, Plain>>(), table_of<Rows<Result, Epilogue>>()},
+            {table_of<Rows<T, Plain>>(), table_of<Rows<T, Epilogue>>()}};
+        const bool is_first = !has_vectors(p, 0, begin), is_last = !has_vectors(p, end, ORIEL_AXES);
+        const oriel_problem part = part_of(p, begin, end);
+        Pass pass = {is_ordinary ? as_ordinary(part) : part, tables[is_first][is_last], end, 0};
+        const oriel_bid bid = oriel_next_bid(&pass.table, &pass.problem, {0, -1});
+        pass.time = bid.number < 0 ? INFINITY : bid.microseconds;
+        return pass;
+    }
+
+    static Pass single_pass(const oriel_problem &p, int a) {
+        const Pass ordinary = pass_by<Ordinary>(p, a, a + 1, true);
+        const Pass separable = pass_by<Separable>(p, a, a + 1, false);
+        return separable.time < ordinary.time ? separable : ordinary;
+    }
+
+    // Calls `visit` for each of the quickest passes, in order. To take all the vectors at once is
+    // not this method's job.
+    template <class Visit>
+    static void for_each_pass(const oriel_problem &p, const Visit &visit) {
+        for (int a = 0; a < ORIEL_AXES;) {
+            if (!p.has_vector[a]) {
+                a++;
+                continue;
+            }
+            Pass pass = single_pass(p, a);
+            if (a == ORIEL_H && p.has_vector[ORIEL_D] && p.has_vector[ORIEL_W]) {
+                const Pass both = pass_by<Separable>(p, ORIEL_H, ORIEL_AXES, false);
+                if (both.time < pass.time + single_pass(p, ORIEL_W).time)
+                    pass = both;
+            }
+            visit(pass, a);
+            a = pass.end;
+        }
+    }
+
+    static double estimate(const oriel_problem &p) {
+        double time = 0;
+        for_each_pass(p, [&](const Pass &pass, int) { time += pass.time; });
+        return time;
     }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        int left = p.has_vector[ORIEL_D] + p.has_vector[ORIEL_H] + p.has_vector[ORIEL_W];
         Routes where = schedule.routes();
-        oriel_strides source = p.input;
-        bool is_first = true;
-        for (int along = 0; along < ORIEL_AXES; along++) {
-            if (!p.has_vector[along])
-                continue;
-            const bool is_last = --left == 0;
-            oriel_problem pass = pass_of(p, along, is_first);
-            pass.input = source;
-            if (!is_last) {
-                pass.activation = ORIEL_ACTIVATION_NONE;
-                pass.has_scale = pass.has_residual = false;
-                source = pass.output = oriel_packed_output(&pass, oriel_is_channels_last(&p));
-            }
+        for_each_pass(p, [&](const Pass &pass, int a) {
+            const bool is_last = !has_vectors(p, pass.end, ORIEL_AXES);
             where.of[ORIEL_BIAS] = is_last ? schedule.buffer(ORIEL_BIAS) : no_buffer();
             where.of[ORIEL_OUTPUT] =
                 is_last ? schedule.buffer(ORIEL_OUTPUT)
-                        : schedule.reserve(oriel_outputs(&pass) * int64_t(sizeof(Result)));
-            oriel_simplify_axes(&pass, false);
-            schedule.append_best(table_for(is_first, is_last), pass, where);
+                        : schedule.reserve(oriel_outputs(&pass.problem) * int64_t(sizeof(Result)));
+            schedule.append_best(pass.table, pass.problem, where);
 
             where.of[ORIEL_INPUT] = where.of[ORIEL_OUTPUT];
-            where.of[ORIEL_WEIGHT].offset += p.axis[along].window * int64_t(sizeof(Result));
-            is_first = false;
-        }
+            where.of[ORIEL_WEIGHT].offset += p.axis[a].window * int64_t(sizeof(Result));
+        });
     }
 };
 

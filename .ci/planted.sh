@@ -30,6 +30,10 @@ each_fault() {
         grid/common/flat_copy.h 'wait_copies<0>();' ''
     "$1" 'The bias added in every split' instances_conv grid/filter/gridwise_conv_direct.h \
         '[ORIEL_D], sums[r]);' '[ORIEL_D], sums[r] + p.op.initial_sum(first.channel));'
+    "$1" 'A row of sums stored over its neighbour' separable grid/filter/gridwise_conv_planes.h \
+        'sync_block(); // before the results' '//'
+    "$1" 'An even vector with one tap too many' separable grid/filter/vectors.h \
+        'if (vector.first_term() > 0)' 'if (false)'
     "$1" 'A 32-bit offset in elements' strides grid/common/place.h \
         'sample * strides.sample' 'int(sample * strides.sample)'
     "$1" 'A 32-bit offset in bytes' strides grid/dense/dense_halo.h \

@@ -55,6 +55,22 @@ static inline void oriel_join_rows(oriel_problem *p) {
     p->axis[ORIEL_D] = oriel_unit_axis();
 }
 
+static inline void oriel_swap_strides(oriel_strides *strides, int a, int b) {
+    const int64_t kept = strides->axis[a];
+    strides->axis[a] = strides->axis[b];
+    strides->axis[b] = kept;
+}
+
+/* Renames two axes of a convolution. */
+static inline void oriel_swap_axes(oriel_problem *p, int a, int b) {
+    const oriel_axis kept = p->axis[a];
+    p->axis[a] = p->axis[b];
+    p->axis[b] = kept;
+    oriel_swap_strides(&p->input, a, b);
+    oriel_swap_strides(&p->output, a, b);
+    oriel_swap_strides(&p->weight, a, b);
+}
+
 /* In ceil mode a window may overhang the padding by up to a stride. Once a lone window's stride is
  * gone, nothing would bound it, so it loses those taps, which count for nothing. */
 static inline void oriel_trim_overhang(oriel_axis *axis) {

@@ -49,33 +49,28 @@ struct StagedVector {
     ORIEL_DEVICE float lone_weight() const { return shared_memory<float>()[at + lead]; }
 
     template <int>
-    struct Packs {};
+    struct From {};
 
-    // Calls `visit(term, weight)` for the terms of so many packs, and `prepare(term)` before each
-    // pack. False if the vector ended among them. Clang would not unroll a loop that may end early.
-    template <int FIRST = 1, int PACKS = LONGEST / 4, class Prepare, class Visit>
-    ORIEL_DEVICE bool for_paired_terms(const Prepare &prepare, const Visit &visit,
-                                       Packs<PACKS> = {}) const {
-        constexpr int half = PACKS / 2;
-        return for_paired_terms<FIRST>(prepare, visit, Packs<half>()) &&
-               for_paired_terms<FIRST + 4 * half>(prepare, visit, Packs<PACKS - half>());
-    }
-
-    template <int FIRST, class Prepare, class Visit>
-    ORIEL_DEVICE bool for_paired_terms(const Prepare &prepare, const Visit &visit, Packs<1>) const {
+    // Calls `visit(term, weight)` from term FIRST on, and `prepare(term)` before each pack. It is
+    // not a loop, since clang does not unroll a long one that may end early.
+    template <class Prepare, class Visit, int FIRST = 1>
+    ORIEL_DEVICE void for_paired_terms(const Prepare &prepare, const Visit &visit,
+                                       From<FIRST> = {}) const {
         if (vector.last_term < FIRST)
-            return false;
+            return;
         prepare(FIRST);
         const Pack<float, 4> weights =
             load<4>(Shared(), shared_memory<float>() + at + lead + FIRST);
         visit(FIRST, weights[0]);
         visit(FIRST + 1, weights[1]);
         if (vector.last_term < FIRST + 2)
-            return false;
+            return;
         visit(FIRST + 2, weights[2]);
         visit(FIRST + 3, weights[3]);
-        return true;
+        for_paired_terms(prepare, visit, From<FIRST + 4>());
     }
+    template <class Prepare, class Visit>
+    ORIEL_DEVICE void for_paired_terms(const Prepare &, const Visit &, From<LONGEST>) const {}
 
     // Makes each sum that of its `input(i, term)`, weighted.
     template <int RUN, class Prepare, class Input>

@@ -163,6 +163,19 @@ static void large_windows(ref_random *random, problem_sketch *sketch) {
     round_width(random, sketch);
 }
 
+/* Vectors of every length up to a little past each kernel's longest, as in a smoothing. */
+static void smoothings(ref_random *random, problem_sketch *sketch) {
+    const int64_t longest = PICK(random, 5, 9, 9, 14, 18, 18, 50, 98);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        const int64_t window = longest - ref_random_int(random, 0, PICK(random, 2, longest - 1));
+        sketch->axes[i] = plain_axis(i == DEPTH && longest > 18 ? 1 + (window % 7) : window, 1);
+    }
+    draw_padding(random, sketch);
+    draw_tiled_lengths(random, sketch);
+    if (chance(random, 15))
+        sketch->arrangement = chance(random, 50) ? ARRANGE_CROPPED : ARRANGE_SCRAMBLED;
+}
+
 /* A window that is the whole volume, or leaves room for only a few outputs. */
 static void global_windows(ref_random *random, problem_sketch *sketch) {
     static const int64_t longest[][REF_SPATIAL_AXES] = {{4, 8, 8},     {16, 24, 24},  {50, 50, 50},
@@ -408,5 +421,6 @@ const problem_family FAMILIES[] = {
     WEIGHT_GRAD(dense_and_grouped, 20, ""),
     WEIGHT_GRAD(dense_layers, 20, "units"),
     WEIGHT_GRAD(dense_stems, 6, ""),
+    SEPARABLE(smoothings, 40),
 };
 const int FAMILY_COUNT = COUNT_OF(FAMILIES);

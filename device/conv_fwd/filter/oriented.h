@@ -3,6 +3,7 @@
 #define ORIEL_DEVICE_CONV_FWD_FILTER_ORIENTED_H
 
 #include <oriel/device/conv_fwd/lower.h>
+#include <oriel/device/core/simplify.h>
 #include <oriel/device/core/tile_search.h>
 
 namespace oriel {
@@ -67,9 +68,9 @@ struct OrientedFilter : oriel_problem {
                 drop_idle_taps(a);
         move_samples_to_an_idle_axis();
         if (orientation % 2 == 1)
-            swap_axes(ORIEL_D, ORIEL_H);
+            oriel_swap_axes(this, ORIEL_D, ORIEL_H);
         if (orientation >= 2)
-            swap_axes(orientation / 2 - 1, ORIEL_W);
+            oriel_swap_axes(this, orientation / 2 - 1, ORIEL_W);
     }
 
     bool is_idle(int a) const { return axis[a].in == 1 && oriel_is_pointwise(&axis[a]); }
@@ -145,20 +146,6 @@ struct OrientedFilter : oriel_problem {
             samples = 1;
             return;
         }
-    }
-
-    template <class Item>
-    static void swap(Item (&items)[ORIEL_AXES], int a, int b) {
-        const Item kept = items[a];
-        items[a] = items[b];
-        items[b] = kept;
-    }
-
-    void swap_axes(int a, int b) {
-        swap(axis, a, b);
-        swap(input.axis, a, b);
-        swap(output.axis, a, b);
-        swap(weight.axis, a, b);
     }
 };
 

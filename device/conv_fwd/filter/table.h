@@ -8,7 +8,7 @@
 #include <oriel/device/conv_fwd/filter/conv_dot.h>
 #include <oriel/device/conv_fwd/filter/conv_lines.h>
 #include <oriel/device/conv_fwd/filter/conv_march.h>
-#include <oriel/device/conv_fwd/filter/conv_passes.h>
+#include <oriel/device/conv_fwd/filter/separable_table.h>
 #include <oriel/device/core/march_tiles.h>
 #include <oriel/device/core/naive.h>
 #include <oriel/device/core/table.h>
@@ -200,10 +200,7 @@ struct FilterTable {
     > Rows;
     // clang-format on
 
-    // The results between passes have the output's type, so that must not be a 16-bit one.
-    typedef If<(sizeof(Summed<T>) >= 4), ConvPassesMethod<LinesRows, T, Epilogue>,
-               Naive<SeparableFilter<T, Epilogue>>>
-        SeparableRows;
+    typedef SeparableTable<LinesRows, T, Epilogue> SeparableRows;
 };
 
 template <class T, class Epilogue = Activation<Real<T>>>

@@ -97,7 +97,7 @@ struct PackingParams {
 template <class T>
 __global__ void __launch_bounds__(packing_threads) pack_weights(const PackingParams<T> p) {
     int block = block_in_grid() * packing_threads + thread_in_block();
-    if (block >= p.slices)
+    if (!follow_previous_kernel() || block >= p.slices)
         return;
     const int number = p.stage_slices.take_digit(block);
     Slice<T> *to = p.packed + block * p.stage_slices.value();

@@ -14,6 +14,8 @@ constexpr int matrix_threads = warpgroups * warpgroup_threads, matrix_resident_b
 template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     conv_matrix(const DenseParams<T, Epilogue> params) {
+    if (!follow_previous_kernel())
+        return;
     const auto &p = read_when_needed(params);
     const Job job = p.tiling.job(p.cut, p.partials.splits, p.tiling.first_job + block_in_grid());
     const int thread = thread_in_block(), warpgroup = int(wave_uniform(thread / warpgroup_threads));

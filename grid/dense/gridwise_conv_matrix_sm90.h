@@ -134,6 +134,8 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * all_producer_threads)
     conv_matrix_sm90(const PipelineParams<T, Epilogue> p) {
 #ifdef ORIEL_HAS_SM90A
     open_pipeline(p.pipeline, p.producer_threads.value());
+    if (!follow_previous_kernel())
+        return;
 
     // Every thread starts with 128 registers, and producers then give some to the consumers.
     constexpr int consumer_registers = most(Tile::patches * Tile::columns / 2 + 40, 112);

@@ -226,7 +226,14 @@ template <class T, class Epilogue>
 __global__ void ORIEL_SM90_LAUNCH_BOUNDS(WideTile::threads)
     conv_wide_sm90(const ORIEL_SM90_IN_PLACE WideParams<T, Epilogue> p) {
 #ifdef ORIEL_HAS_SM90A
+    if (thread_in_block() == WideTile::threads - 1) {
+        prefetch_map(p.input);
+        prefetch_map(p.weight);
+        prefetch_map(p.output);
+    }
     open_pipeline(p.weights, 1);
+    if (!follow_previous_kernel())
+        return;
     const int warpgroup = first_thread_of_wave() / warpgroup_threads;
     if (warpgroup < warpgroups)
         WideConsumer<T, Epilogue>{p, warpgroup, {}, {}}.consume_boxes();

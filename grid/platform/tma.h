@@ -32,6 +32,9 @@ inline bool can_encode_tensor_maps();
 // Returns the runtime's error code.
 inline int encode_tensor_map(TensorMap &map, const void *data, const TensorMapShape &shape);
 
+// Starts reading the map itself, so that the first copy need not wait for that.
+ORIEL_DEVICE void prefetch_map(const TensorMap &map);
+
 // The barrier must `expect_bytes`.
 ORIEL_DEVICE void tma_load(uint32_t to, const TensorMap &map, const Corner &corner,
                            uint32_t barrier);

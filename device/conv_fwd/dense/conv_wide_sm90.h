@@ -161,6 +161,7 @@ struct ConvWideSm90Method : Method {
                                                    WideTile::row_slices;
         lay_out_pipelines(layout, params);
         const MapTensors hook = shape_boxes(layout, params);
+        launch.may_start_early();
         launch.add(conv_wide_sm90<T, Epilogue>, least(params.boxes.count, p.device.compute_units),
                    WideTile::threads, params.inputs.end(), hook);
     }

@@ -95,6 +95,7 @@ struct DenseMethod : Method {
         params.stage_slices = divider(layout.weight_slices());
         params.slices = int(layout.packed_slices());
         launch.packs_weights();
+        launch.may_start_early();
         launch.add(pack_weights<T>, ceil_div(params.slices, packing_threads), packing_threads, 0,
                    CheckWeightAlignment());
         return packed;
@@ -126,6 +127,7 @@ struct DenseMethod : Method {
         lower_runs(layout, params.op.output.strides,
                    is_split ? params.partials.outputs % 4 == 0 : p.aligned, params.runs);
         params.runs.are_whole &= !is_split;
+        launch.may_start_early();
         Kernel::add(layout, launch);
         splits.finish();
     }

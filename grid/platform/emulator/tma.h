@@ -64,6 +64,8 @@ inline int encode_tensor_map(TensorMap &map, const void *data, const TensorMapSh
     return is_valid ? ORIEL_CPU_SUCCESS : ORIEL_CPU_BAD_BOX;
 }
 
+ORIEL_DEVICE void prefetch_map(const TensorMap &) {}
+
 ORIEL_DEVICE void tma_load(uint32_t to, const TensorMap &map, const Corner &corner,
                            uint32_t barrier) {
     const int bytes = cpu::each_slice(map, corner, to, [](char *shared, const char *global) {

@@ -53,6 +53,10 @@ inline int encode_tensor_map(TensorMap &map, const void *data, const TensorMapSh
     return encode() == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue;
 }
 
+ORIEL_DEVICE void prefetch_map(const TensorMap &map) {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
 #define ORIEL_TMA_OPERANDS(map, corner)                                                            \
     "l"(&(map)), "r"((corner).at[0]), "r"((corner).at[1]), "r"((corner).at[2]),                    \
         "r"((corner).at[3]), "r"((corner).at[4])

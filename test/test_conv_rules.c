@@ -187,6 +187,31 @@ START_TEST(special_value_stays_local_in_a_dense_layer) {
     }
 }
 
+/* Narrow groups share a matrix tile. Five do not fill their last, and the window has a stage for
+ * each tap along H. */
+START_TEST(special_value_stays_local_in_merged_groups) {
+    for (int variant = 0; variant < 4; variant++) {
+        const oriel_layout layout = variant % 2 ? ORIEL_CHANNELS_LAST : ORIEL_CHANNELS_FIRST;
+        const int64_t width = variant / 2 ? 8 : 4;
+        const test_problem problem = {.conv = {.input = {.dtype = ORIEL_F16,
+                                                         .layout = layout,
+                                                         .lengths = {2, 5 * width, 1, 4, 8}},
+                                               .weight.lengths = {5 * width, width, 1, 2, 3},
+                                               .dilation = {1, 400, 1},
+                                               .pad_before = {0, 400, 1},
+                                               .pad_after = {0, 0, 1},
+                                               .groups = 5},
+                                      .has_bias = true};
+        test_trial trial = trial_exact(&problem, test_seed());
+        host_tensor_set(&trial.input, (width * 4 * 8) + 11, NAN);
+        host_tensor_set(&trial.input, (9 * width * 4 * 8) - 1, INFINITY);
+        trial_compute(&trial);
+        check_every_instance(&trial, (run_options){.packs_weight = true});
+        check_every_instance(&trial, (run_options){.no_workspace = true});
+        trial_destroy(&trial);
+    }
+}
+
 /* Seven taps are staged as eight. Column 4 lies just before a padded window, and column 7 just
  * after one that is not. */
 START_TEST(special_value_stays_local_in_a_stem) {
@@ -227,6 +252,6 @@ int main(void) {
         activation_follows_bias_and_keeps_nan, activations_level_off_at_both_ends,
         f32_keeps_bits_that_tf32_would_drop, any_axis_may_exceed_a_grid_axis,
         pointers_need_only_their_elements_alignment, special_value_stays_local_in_a_stem,
-        special_value_stays_local_in_a_dense_layer,
+        special_value_stays_local_in_a_dense_layer, special_value_stays_local_in_merged_groups,
         packed_weights_serve_runs_with_any_alignment_and_no_workspace);
 }

@@ -11,6 +11,7 @@
 #define ORIEL_GRID_DENSE_DENSE_H
 
 #include <oriel/grid/common/team.h>
+#include <oriel/grid/dense/groups.h>
 #include <oriel/grid/dense/matrix.h>
 
 namespace oriel {
@@ -20,15 +21,24 @@ namespace internal {
 // of 64. A block has two, each with its own patches.
 constexpr int patch_places = 64, warpgroup_threads = 128, warpgroups = 2;
 
+// The first of the rows of a patch that a thread's wave owns.
+ORIEL_DEVICE int first_row_of_wave(unsigned thread) {
+    return int(thread % warpgroup_threads / wave_size()) * tile_rows();
+}
+
 // The sizes of the tables in a kernel's parameters.
 constexpr int most_patches = 16, most_steps = 64, most_folded_depth = 64;
 
 struct DenseTile {
-    static constexpr int patches = 2;          // of a warpgroup; a power of two
-    static constexpr int columns = 64;         // a multiple of 16
-    static constexpr int narrower = 0;         // the columns of the next narrower tile in its table
-    static constexpr bool for_volumes = false; // it suits only a 3D halo that many outputs share
+    static constexpr int patches = 2;  // of a warpgroup; a power of two
+    static constexpr int columns = 64; // a multiple of 16
 };
+
+// Only the narrowest tiles merge groups (groups.h).
+template <class Tile>
+ORIEL_HOST_DEVICE constexpr bool merges_groups() {
+    return Tile::columns == tile_columns;
+}
 
 template <class Tile>
 using Accumulators = float[Tile::patches][Tile::columns / tile_columns][tile_sums];
@@ -63,11 +73,10 @@ struct DenseCut {
     TapNumbering stages, steps;
     Divider stage_count;
     int step_count;
-    int channels;        // the inputs of a group
     Divider folded_taps; // 1 if there is no folding
     Range<int> live_taps;
     Divider columns, group_blocks;
-    int group_outputs;
+    Groups groups;
 
     ORIEL_DEVICE Tap start_of(int stage) const {
         Tap start = stages.tap(stage);
@@ -77,7 +86,7 @@ struct DenseCut {
             start.at[a] *= steps.along[a].value();
         return start;
     }
-    ORIEL_HOST_DEVICE int depth() const { return channels * folded_taps.value(); }
+    ORIEL_HOST_DEVICE int depth() const { return groups.inputs * folded_taps.value(); }
     ORIEL_HOST_DEVICE int stage_slices() const {
         return step_count * step_slices * columns.value();
     }
@@ -90,8 +99,8 @@ struct ColumnBlock {
     ORIEL_DEVICE static ColumnBlock of(const DenseCut &cut, int number) {
         int group = number;
         const int skipped = cut.group_blocks.take_digit(group) * cut.columns.value();
-        return {number, group, group * cut.group_outputs + skipped,
-                least(cut.group_outputs - skipped, cut.columns.value())};
+        return {number, group, group * cut.groups.outputs + skipped,
+                least(cut.groups.outputs_of(group) - skipped, cut.columns.value())};
     }
 };
 

@@ -176,7 +176,7 @@ ORIEL_DEVICE HaloStaging<T> halo_of(const Convolution<T, Epilogue> &op, const De
     const auto first = [&](int a) {
         return op.axis[a].start(job.at[a]) + start.at[a] * op.axis[a].dilation;
     };
-    const T *volume = op.input.volume(job.sample, job.columns.group * cut.channels);
+    const T *volume = op.input.volume(job.sample, cut.groups.first_input(job.columns.group));
     return {op.axis,        cut,
             halo,           reinterpret_cast<uintptr_t>(volume),
             start.chunk,    first(ORIEL_D),

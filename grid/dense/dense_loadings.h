@@ -169,7 +169,7 @@ struct TapLoading : WholeLines {
         const int skipped = s.first_chunk * step_slices;
         from = s.volume + uint64_t(int64_t(w)) * sizeof(T) + skipped * s.halo.channel_step;
         to = s.buffer + column;
-        channels = least(s.cut.channels - skipped, s.halo.line_chunks * step_slices);
+        channels = least(s.cut.groups.inputs - skipped, s.halo.line_chunks * step_slices);
         const uint64_t taps = taps_inside(s, w);
         ORIEL_UNROLL
         for (int i = 0; i < words; i++)

@@ -8,17 +8,14 @@
 #include <oriel/grid/common/row_taps.h>
 #include <oriel/grid/dense/dense_halo.h>
 #include <oriel/grid/dense/dense_weights.h>
+#include <oriel/grid/dense/runs.h>
 
 namespace oriel {
 namespace internal {
 
-// If the output is aligned, a lane's run lies along the contiguous one of W and the channels, and
-// is one store. If not, it lies along the other, so that neighbouring lanes store neighbouring
-// outputs.
-struct Runs {
-    bool are_aligned, along_channels;
-    bool are_whole;                            // aligned outputs, and none is cut short
-    int64_t step, patch_offsets[most_patches]; // in the output
+struct Runs : RunShape {
+    bool are_whole;                      // aligned outputs, and none is cut short
+    int64_t patch_offsets[most_patches]; // in the output
 };
 
 template <class T, class Epilogue>
@@ -31,6 +28,11 @@ struct DenseParams {
     DenseWeights<T> weights;
     Halo halo;
     Runs runs;
+
+    ORIEL_DEVICE const Groups &groups() const { return cut.groups; }
+    ORIEL_DEVICE const T *own_weight(const Job &job, int output, const Place &tap) const {
+        return weights.element(cut, job, output, tap);
+    }
 };
 
 // The floats before a column of a tray. The gaps keep writes and both kinds of read off each
@@ -43,14 +45,9 @@ ORIEL_HOST_DEVICE constexpr int tray_bytes(int lanes) {
     return tray_column(tile_columns, lanes) * int(sizeof(float));
 }
 
-// The first of the rows of a patch that a thread's wave owns.
-ORIEL_DEVICE int first_row_of_wave(unsigned thread) {
-    return int(thread % warpgroup_threads / wave_size()) * tile_rows();
-}
-
 template <class Tile, class T, class Epilogue>
 struct DenseResults {
-    static constexpr int run_length = 8, runs = 2, column_tiles = Tile::columns / tile_columns;
+    static constexpr int runs = 2, column_tiles = Tile::columns / tile_columns;
 
     const DenseParams<T, Epilogue> &p;
     const Job &job;
@@ -179,33 +176,6 @@ struct DenseResults {
         }
     }
 
-    template <class Result>
-    ORIEL_DEVICE void write(Result *to, const float *values, int count) const {
-        if (p.runs.are_aligned && count >= run_length)
-            store_packs<full_pack<Result>(), run_length>(Global(), to, values);
-        else
-            store_column<run_length>(to, p.runs.step, values, count);
-    }
-
-    ORIEL_DEVICE void scale_and_add(float *values, int channel, const T *to, int count) const {
-        if (p.runs.along_channels) {
-            ORIEL_UNROLL
-            for (int i = 0; i < run_length; i++) {
-                if (i >= count)
-                    break;
-                values[i] = p.op.affine_of(int64_t(channel) + i)(values[i]);
-            }
-        } else {
-            apply<run_length>(p.op.affine_of(channel), values);
-        }
-        if (p.runs.are_aligned && count >= run_length)
-            p.op.template add_residuals<run_length, full_pack<T>()>(values, to, sizeof(Slice<T>),
-                                                                    run_length);
-        else
-            p.op.template add_residuals<run_length, 1>(values, to, p.runs.step * int64_t(sizeof(T)),
-                                                       count);
-    }
-
     // Nothing else overlaps the loads of a residual, so they should find it in the L2.
     ORIEL_DEVICE void prefetch_residuals(const Run (&own)[runs]) const {
         ORIEL_UNROLL
@@ -229,16 +199,11 @@ struct DenseResults {
         float values[run_length];
         take(start, values);
         if (p.partials.are_used()) {
-            write(p.partials.first.data + run.offset, values, count);
+            p.runs.write(p.partials.first.data + run.offset, values, count);
         } else {
             const Output first =
                 output_of(first_patch + start.patch, start.row, first_column + start.column);
-            const int axis = p.runs.along_channels ? channel_axis : int(ORIEL_W);
-            if (p.op.is_long)
-                scale_and_add(values, job.columns.first + first_column + start.column,
-                              p.op.output.data + run.offset, count);
-            p.op.template finish<run_length>(values, OutputRun{first.place, axis, count, 1});
-            write(p.op.output.data + run.offset, values, count);
+            p.runs.finish(p.op, first.place, run.offset, values, count);
         }
     }
 
@@ -281,6 +246,19 @@ ORIEL_DEVICE DenseResults<Tile, T, Epilogue> results_of(const DenseParams<T, Epi
     compute_now(thread);
     const int wave = int(unsigned(thread) / wave_size());
     return {p, job, unsigned(thread), shared_at<float>(offset + wave * tray_bytes(wave_size()))};
+}
+
+template <class Tile, class T, class Epilogue>
+ORIEL_DEVICE void keep_groups_apart(const DenseParams<T, Epilogue> &p, const Job &job,
+                                    Accumulators<Tile> &sums, int warpgroup) {
+    if (!merges_groups<Tile>())
+        return;
+    const auto output_of = [&](int i) {
+        const Cell cell = cell_of<T>(i % tile_sums);
+        return results_of<Tile>(read_afresh(p), job, 0)
+            .output_of(warpgroup * Tile::patches + i / tile_sums, cell.row, cell.column);
+    };
+    retake_nans<Tile::patches * tile_sums>(p, job, sums[0][0], output_of);
 }
 
 template <class Tile, class T, class Epilogue>

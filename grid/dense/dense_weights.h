@@ -45,13 +45,17 @@ struct DenseWeights {
             load_if(Global(), count > 0, slice, filter + first);
             slice = as_operand(slice);
         } else {
+            const Groups &groups = read_afresh(cut.groups);
+            const int skipped = groups.skipped_by(columns.group, place.sample);
             Pack<T, 1> elements[depth] = {};
             ORIEL_UNROLL
             for (int i = 0; i < depth; i++) {
                 int channel = first + i;
                 const int folded = cut.folded_taps.take_digit(channel);
+                channel -= skipped;
                 load_if(Global(),
-                        i < count && folded >= cut.live_taps.begin && folded < cut.live_taps.end,
+                        i < count && is_within(channel, groups.own_inputs) &&
+                            folded >= cut.live_taps.begin && folded < cut.live_taps.end,
                         elements[i],
                         filter + channel * tensor.strides.channel +
                             (folded - cut.live_taps.begin) * tensor.strides.axis[ORIEL_W]);
@@ -65,6 +69,29 @@ struct DenseWeights {
     ORIEL_DEVICE const Slice<T> *packed_stage(const DenseCut &cut, const Job &job,
                                               int stage) const {
         return packed + (job.columns.number * cut.stage_count.value() + stage) * cut.stage_slices();
+    }
+
+    // One weight of a merged group. The tap's channel counts within the output's own group.
+    ORIEL_DEVICE const T *element(const DenseCut &cut, const Job &job, int output,
+                                  Place tap) const {
+        tap.sample = output;
+        if (!packed)
+            return tensor.at(tap);
+        int stage = 0, step = 0;
+        const auto add_digit = [&](const Divider &stages, const Divider &steps, int at) {
+            step = step * steps.value() + steps.take_digit(at);
+            stage = stage * stages.value() + at;
+        };
+        const int channel = cut.groups.skipped_by(job.columns.group, output) + tap.channel;
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            add_digit(cut.stages.along[a], cut.steps.along[a], tap.at[a]);
+        add_digit(cut.stages.chunks, cut.steps.chunks, channel / chunk_depth<T>());
+        const int slice = step * step_slices + channel / Slice<T>::depth % step_slices;
+        return packed_stage(cut, job,
+                            stage)[slice * cut.columns.value() + output - job.columns.first]
+                   .values +
+               channel % Slice<T>::depth;
     }
 
     // THREADS threads bring a stage to shared memory, perhaps by asynchronous copies.

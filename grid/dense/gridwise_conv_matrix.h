@@ -17,7 +17,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     if (!follow_previous_kernel())
         return;
     const auto &p = read_when_needed(params);
-    const Job job = p.tiling.job(p.cut, p.partials.splits, p.tiling.first_job + block_in_grid());
+    const int number = p.tiling.first_job + block_in_grid();
+    const Job job = p.tiling.job(p.cut, p.partials.splits, number);
     const int thread = thread_in_block(), warpgroup = int(wave_uniform(thread / warpgroup_threads));
     Slice<T> *weights = shared_memory<Slice<T>>(), *inputs = weights + p.halo.start;
     const Operand<T> left = {inputs + first_row_of_wave(thread) / 8 * p.halo.eight_rows,
@@ -37,7 +38,11 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
                 sums, offsets, left.moved(p.halo.step_offsets[step]),
                 right.moved(step * step_slices * Tile::columns)});
     });
-    store_results<Tile>(p, job, sums, warpgroup, 0);
+
+    // The job is worked out again, since NVIDIA has no registers to keep all of it in.
+    const Job done = p.tiling.job(p.cut, p.partials.splits, int(wave_uniform(number)));
+    keep_groups_apart<Tile>(p, done, sums, warpgroup);
+    store_results<Tile>(p, done, sums, warpgroup, 0);
 }
 
 } // namespace internal

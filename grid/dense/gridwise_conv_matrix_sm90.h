@@ -125,6 +125,7 @@ ORIEL_DEVICE void consume(const PipelineParams<T, Epilogue> &p, int warpgroup) {
             multiply_job<Tile, true>(p, job, warpgroup, state, sums);
         else
             multiply_job<Tile, false>(p, job, warpgroup, state, sums);
+        keep_groups_apart<Tile>(p, job, sums, warpgroup);
         store_results_sm90<Tile>(p, job, sums, warpgroup, Pipeline::barrier_bytes);
     }
 }
@@ -138,7 +139,8 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(2 * all_producer_threads)
         return;
 
     // Every thread starts with 128 registers, and producers then give some to the consumers.
-    constexpr int consumer_registers = most(Tile::patches * Tile::columns / 2 + 40, 112);
+    constexpr int sums = Tile::patches * Tile::columns / 2;
+    constexpr int consumer_registers = sums <= 64 ? 112 : most(sums + 40, 144);
     constexpr int batch = (256 - consumer_registers - 48) / 20;
     const int first_thread = first_thread_of_wave();
     const int warpgroup = first_thread / warpgroup_threads;

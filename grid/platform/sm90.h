@@ -22,6 +22,10 @@ ORIEL_DEVICE void change_registers();
 template <int THREADS>
 ORIEL_DEVICE void sync_some(int barrier);
 
+// As `copy_async`, but a copy that is not wanted reads nothing and writes zeros.
+template <int BYTES>
+ORIEL_DEVICE void copy_or_zero(uint32_t to, const void *from, bool wanted);
+
 // ---- Barriers in shared memory, 8 bytes each ----------------------------------------------------
 
 ORIEL_DEVICE void create_barrier(uint32_t barrier, int arrivals);

@@ -261,6 +261,23 @@ static void dense_layers(ref_random *random, problem_sketch *sketch) {
     draw_layer_channels(random, sketch);
 }
 
+/* Pointwise layers on planes that may divide into pieces of 2, 4 or 8 places, and narrow groups. */
+static void dense_and_flat(ref_random *random, problem_sketch *sketch) {
+    const bool is_grouped = chance(random, 30);
+    sketch->axes[DEPTH] = plain_axis(1, 1);
+    sketch->axes[HEIGHT] = sketch->axes[WIDTH] =
+        plain_axis(is_grouped ? 3 : 1, PICK(random, 1, 1, 1, 1, 2));
+    if (is_grouped)
+        draw_padding(random, sketch);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++)
+        fit_outputs(random, sketch, i, i == DEPTH ? 1 : PICK(random, 1, 3, 4, 6, 7, 8));
+    sketch->batch = ref_random_int(random, 1, 6);
+    sketch->group_inputs = is_grouped ? PICK(random, 2, 4, 8) : PICK(random, 8, 24, 54, 72, 200);
+    sketch->group_outputs =
+        is_grouped ? PICK(random, 3, 4, 8) : ref_random_int(random, 1, 18) * PICK(random, 7, 8);
+    sketch->channels = sketch->group_inputs * (is_grouped ? ref_random_int(random, 2, 9) : 1);
+}
+
 /* A few channels under a wide window, mostly with an even stride. */
 static void dense_stems(ref_random *random, problem_sketch *sketch) {
     sketch->axes[WIDTH] = plain_axis(ref_random_int(random, 3, 9), 1);
@@ -387,6 +404,7 @@ const problem_family FAMILIES[] = {
     DENSE(dense_layers, 50, "units"),
     DENSE(dense_stems, 25, ""),
     DENSE(dense_and_deep, 15, ""),
+    DENSE(dense_and_flat, 8, "units"),
     POOL_GRAD(common_windows, 100),
     POOL_GRAD(long_rows, 10),
     POOL_GRAD(common_windows_on_small_volumes, 40),

@@ -8,6 +8,29 @@
 namespace oriel {
 namespace internal {
 
+struct MatrixCosts {
+    static constexpr double start = 3000, job = 500, stage = 300, line = 3, weight_slice = 0.1;
+    static constexpr double slices = 2, pairs = 2, taps = 2, runs = 1, few = 1.5, folded = 4;
+    static constexpr double elements_first = 3, elements_last = 8;
+    static constexpr double column = 1, step = 24, narrow_column = 0.7, alone = 0.7, wait = 800;
+    static constexpr double whole_last = 4, whole_square = 6, whole_row = 4, partial = 20;
+    static constexpr double single_last = 20, single_square = 40, single_row = 20;
+    static constexpr double adding = 3000, added = 0.2, stored = 1, scattered = 3;
+};
+
+inline double matrix_microseconds(const DenseLayout &layout) {
+    constexpr double exact_slowness = 7; // of multiply-adds in f32, beside a matrix unit
+    const HaloClocks<MatrixCosts> job(layout);
+    const int64_t jobs = layout.tiles() * layout.splits();
+    const double busy =
+        job.staging + job.results + job.products * (layout.kernel.is_exact ? exact_slowness : 1);
+    const double lasting =
+        busy * (1 + MatrixCosts::alone) + MatrixCosts::wait * double(layout.split_stages());
+    return halo_microseconds<MatrixCosts>(
+        layout, overlapped(double(oriel_ceil_div(jobs, layout.p->device.compute_units)) * busy,
+                           double(oriel_ceil_div(jobs, layout.blocks_at_once())) * lasting));
+}
+
 template <class Tile, class T, class Epilogue>
 struct MatrixKernel {
     typedef DenseParams<T, Epilogue> Params;
@@ -17,6 +40,7 @@ struct MatrixKernel {
     static const char *name() { return "conv_matrix"; }
     static const char *refusal(const oriel_problem &) { return nullptr; }
 
+    static double microseconds(const DenseLayout &layout) { return matrix_microseconds(layout); }
     static int stage_bytes(const oriel_problem &p) { return p.tuning.dense_stage_bytes; }
 
     // The hook of a launch that is repeated for every `jobs` jobs, or is not if that is 0.

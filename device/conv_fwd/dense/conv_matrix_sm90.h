@@ -22,6 +22,26 @@ const char *refuse_all_but_hopper(const oriel_problem &p) {
     return nullptr;
 }
 
+struct PipelineCosts {
+    static constexpr double start = 3000, job = 500, stage = 300, line = 3, weight_slice = 0.1;
+    static constexpr double slices = 2, pairs = 2, taps = 2, runs = 1, few = 1.5, folded = 4;
+    static constexpr double elements_first = 3, elements_last = 8;
+    static constexpr double column = 0.55, step = 17, narrow_column = 0.27, filling = 1,
+                            beside = 0.3;
+    static constexpr double whole_last = 4, whole_square = 6, whole_row = 4, partial = 20;
+    static constexpr double single_last = 20, single_square = 40, single_row = 20;
+    static constexpr double adding = 3000, added = 0.2, stored = 1, scattered = 3;
+};
+
+inline double pipeline_microseconds(const DenseLayout &layout) {
+    const HaloClocks<PipelineCosts> job(layout);
+    const int64_t turns = oriel_ceil_div(layout.tiles() * layout.splits(), layout.blocks_at_once());
+    const double each =
+        overlapped(job.staging, job.products + job.results + PipelineCosts::beside * job.staging);
+    const double first_stage = PipelineCosts::filling * job.staging / double(layout.split_stages());
+    return halo_microseconds<PipelineCosts>(layout, first_stage + double(turns) * each);
+}
+
 template <class Tile, class T, class Epilogue>
 struct PipelineKernel {
     typedef PipelineParams<T, Epilogue> Params;
@@ -33,6 +53,8 @@ struct PipelineKernel {
     static const char *refusal(const oriel_problem &p) {
         return refuse_all_but_hopper<Params, conv_matrix_sm90<Tile, T, Epilogue>>(p);
     }
+
+    static double microseconds(const DenseLayout &layout) { return pipeline_microseconds(layout); }
 
     static int pipeline_bytes(const oriel_problem &p) {
         return p.device.shared_bytes - pipeline_start;

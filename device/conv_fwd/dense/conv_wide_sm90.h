@@ -58,8 +58,7 @@ struct ConvWideSm90Method : Method {
     typedef WideParams<T, Epilogue> Params;
     typedef Portable Substitute;
 
-    // A map has no place for folded taps, and DenseProblem folds none for a step of this depth.
-    static constexpr int unfolded = 1;
+    static constexpr int unfolded = DenseProblem::unfolded; // A map has no place for folded taps.
 
     static void label(Label &name) { name.start<T, Epilogue>("conv_wide_sm90"); }
 
@@ -85,17 +84,9 @@ struct ConvWideSm90Method : Method {
         return can_encode_tensor_maps() ? nullptr : "a driver as new as the CUDA runtime";
     }
 
-    // Padding the channels costs little where memory bounds the layer, as it does under one tap.
-    // With no split, a few boxes of many steps would leave the GPU idle for long.
-    static bool suits(const oriel_problem &given) {
+    static double estimate(const oriel_problem &given) {
         const DenseProblem p(given, unfolded);
-        const int64_t inputs = oriel_round_up(p.in_channels, WideTile::depth),
-                      outputs = oriel_round_up(p.out_channels, WideTile::channels);
-        const int64_t taps = oriel_taps(&p), places = p.samples * oriel_out_volume(&p);
-        const double used = double(p.in_channels * p.out_channels) / double(inputs * outputs);
-        const int64_t most_boxes = places / WideTile::fewest_places * outputs / WideTile::channels;
-        return used >= (taps == 1 ? 0.25 : 0.75) &&
-               (4 * most_boxes >= p.device.compute_units || taps * inputs <= 64 * WideTile::depth);
+        return WideLayout::choose(p).microseconds();
     }
 
     // As many steps under way as fit, with a slot of inputs for each stage that they can touch.

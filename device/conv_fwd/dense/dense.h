@@ -5,7 +5,7 @@
 #ifndef ORIEL_DEVICE_CONV_FWD_DENSE_DENSE_H
 #define ORIEL_DEVICE_CONV_FWD_DENSE_DENSE_H
 
-#include <oriel/device/conv_fwd/dense/dense_params.h>
+#include <oriel/device/conv_fwd/dense/halo_estimate.h>
 #include <oriel/device/conv_fwd/lower.h>
 #include <oriel/device/core/splits.h>
 
@@ -55,32 +55,19 @@ struct DenseMethod : Method {
         return reason ? reason : Kernel::refusal(p);
     }
 
-    // A window with depth and no stride, over whole chunks, and a tile for each compute unit.
-    static bool is_large_volume(const oriel_problem &p) {
-        for (const oriel_axis &axis : p.axis)
-            if (axis.window == 1 || axis.stride > 1)
-                return false;
-        return p.in_channels / p.groups >= chunk_depth<T>() &&
-               oriel_outputs(&p) >= int64_t(p.device.compute_units) * warpgroups * Tile::patches *
-                                        patch_places * Tile::columns;
+    static DenseProblem rewritten(const oriel_problem &p) {
+        return {p, chunk_depth<T>(), merges_groups<Tile>() ? Tile::columns : 1};
     }
 
-    // The narrowest tile that covers a group's outputs. If none does, the first that wastes little,
-    // or else 64 columns: the fewest that keep a matrix unit busy.
-    static bool suits(const oriel_problem &p) {
-        if (Tile::for_volumes && !is_large_volume(p))
-            return false;
-        const int64_t outputs = p.out_channels / p.groups;
-        if (outputs <= Tile::columns)
-            return outputs > Tile::narrower;
-        return Tile::columns == 64 ||
-               (Tile::columns > 64 && 8 * oriel_round_up(outputs, Tile::columns) <= 9 * outputs);
+    static double estimate(const oriel_problem &given) {
+        const DenseProblem p = rewritten(given);
+        return Kernel::microseconds(lay_out(p));
     }
 
     static DenseLayout lay_out(const DenseProblem &p) {
         return DenseLayout::choose(p, {warpgroups * Tile::patches, Tile::columns, chunk_depth<T>(),
                                        Kernel::stage_bytes(p), Kernel::resident_blocks,
-                                       Kernel::transposes});
+                                       Kernel::transposes, sizeof(T) == 4 && !is_tf32(T())});
     }
 
     // Gives the place of the packed weights.
@@ -105,7 +92,7 @@ struct DenseMethod : Method {
         const bool packs = schedule.has_packed_weight();
         if (!packs && Kernel::needs_packed_weight)
             return schedule.refuse("a workspace or packed weights");
-        const DenseProblem p(given, chunk_depth<T>());
+        const DenseProblem p = rewritten(given);
         const DenseLayout layout = lay_out(p);
         const Address packed = packs ? pack(layout, schedule) : no_buffer();
 

@@ -15,6 +15,7 @@ struct DenseKernel {
     int stage_bytes;      // at most
     int resident_blocks;
     bool transposes; // whether its matrix products can transpose an operand
+    bool is_exact;   // whether they are in f32
 };
 
 struct DenseLayout {
@@ -32,7 +33,7 @@ struct DenseLayout {
     int64_t length(int a) const { return patches[a] * patch_length(a); }
     int64_t tiles(int a) const { return oriel_ceil_div(p->axis[a].out, length(a)); }
     int64_t group_blocks() const { return oriel_ceil_div(p->group_outputs, kernel.columns); }
-    int64_t column_blocks() const { return p->groups * group_blocks(); }
+    int64_t column_blocks() const { return p->merged_groups() * group_blocks(); }
     int64_t tiles() const {
         return p->samples * column_blocks() * tiles(ORIEL_D) * tiles(ORIEL_H) * tiles(ORIEL_W);
     }
@@ -54,10 +55,11 @@ struct DenseLayout {
     }
 
     // A problem too small to occupy the GPU shares out its stages. Each split should have enough
-    // steps to pay for writing its sums and reading them again.
+    // steps to pay for writing its sums and reading them again. The kernel that adds them up
+    // could not keep merged groups apart.
     int64_t split_stages() const {
         const int64_t splits = oriel_min(blocks_at_once() / tiles(), stages() * steps() / 16);
-        return oriel_ceil_div(stages(), oriel_max(splits, 1));
+        return oriel_ceil_div(stages(), p->merged > 1 ? 1 : oriel_max(splits, 1));
     }
     int64_t splits() const { return oriel_ceil_div(stages(), split_stages()); }
 

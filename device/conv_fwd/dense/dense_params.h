@@ -18,21 +18,16 @@ inline DenseCut lower_cut(const DenseLayout &layout) {
     }
     cut.stage_count = divider(layout.stages());
     cut.step_count = int(layout.steps());
-    cut.channels = int(layout.p->group_inputs);
     cut.folded_taps = divider(layout.p->folded_taps);
     cut.live_taps = layout.p->live_taps;
     cut.columns = divider(layout.kernel.columns);
     cut.group_blocks = divider(layout.group_blocks());
-    cut.group_outputs = int(layout.p->group_outputs);
+    cut.groups = layout.p->lower_groups();
     return cut;
 }
 
-// The channels of a group, in a tensor with these strides, are whole and aligned slices.
 inline bool has_whole_slices(const DenseLayout &layout, const oriel_strides &strides) {
-    const int depth = layout.kernel.chunk / step_slices;
-    return layout.p->folded_taps == 1 && strides.channel == 1 &&
-           layout.p->group_inputs % depth == 0 &&
-           oriel_strides_divide(&strides, &strides.channel, depth);
+    return layout.p->has_whole_slices(strides, layout.kernel.chunk / step_slices);
 }
 
 template <class T>
@@ -41,7 +36,7 @@ void lower_weights(const DenseLayout &layout, Address packed, DenseWeights<T> &w
     const oriel_strides &strides = layout.p->weight;
     lower_tensor(ORIEL_WEIGHT, strides, weights.tensor, launch);
     launch.bind(weights.packed, packed);
-    weights.has_whole_slices = has_whole_slices(layout, strides);
+    weights.has_whole_slices = layout.p->merged == 1 && has_whole_slices(layout, strides);
     weights.inner_steps = divider(strides.channel == 1 ? 1 : layout.steps());
 }
 
@@ -205,8 +200,8 @@ inline void lower_runs(const DenseLayout &layout, const oriel_strides &strides, 
     runs.are_aligned = is_aligned && unit == 1 && oriel_strides_divide(&strides, &unit, pack) &&
                        (!is_last || layout.p->groups == 1 || layout.p->group_outputs % pack == 0);
     runs.along_channels = runs.are_aligned == is_last;
-    runs.are_whole = runs.are_aligned &&
-                     (is_last ? layout.p->group_outputs : layout.p->axis[ORIEL_W].out) % pack == 0;
+    runs.are_whole = runs.are_aligned && (is_last ? layout.p->outputs_divide(pack)
+                                                  : layout.p->axis[ORIEL_W].out % pack == 0);
     runs.step = runs.along_channels ? strides.channel : strides.axis[ORIEL_W];
     for (int patch = 0; patch < layout.kernel.patches; patch++) {
         int64_t at[ORIEL_AXES];

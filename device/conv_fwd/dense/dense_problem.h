@@ -11,22 +11,53 @@ namespace oriel {
 namespace internal {
 
 struct DenseProblem : oriel_problem {
+    int64_t merged; // How many of the given groups make one (grid/dense/groups.h).
     int64_t group_inputs, group_outputs, folded_taps;
     Range<int> live_taps;
     bool has_tap_slices; // each channel's folded taps make one slice
     int sample_axis;     // the axis that the samples have taken, or -1
 
-    // `chunk` is the depth of a step.
-    DenseProblem(const oriel_problem &given, int chunk)
-        : oriel_problem(given), group_inputs(in_channels / groups),
-          group_outputs(out_channels / groups), folded_taps(1), live_taps{0, 1},
+    // `chunk` is the depth of a step. With this one, no taps are folded.
+    static constexpr int unfolded = 1;
+
+    // Groups are merged as far as `widest` channels.
+    DenseProblem(const oriel_problem &given, int chunk, int widest = 1)
+        : oriel_problem(given), merged(groups_within(widest)),
+          group_inputs(in_channels / groups * merged),
+          group_outputs(out_channels / groups * merged), folded_taps(1), live_taps{0, 1},
           has_tap_slices(false), sample_axis(-1) {
         join_whole_volume_to_channels();
         move_samples_to_an_idle_axis();
-        fold_columns(chunk);
+        if (merged == 1)
+            fold_columns(chunk);
+    }
+
+    int64_t merged_groups() const { return oriel_ceil_div(groups, merged); }
+
+    Groups lower_groups() const {
+        const int64_t own_inputs = group_inputs / merged;
+        return {int(group_inputs),
+                int(group_outputs),
+                int(in_channels - group_inputs),
+                int(out_channels),
+                int(own_inputs),
+                divider(group_outputs / merged),
+                merged > 1 ? number_boxes(weights_of_channel(*this), {1, 1, 1}, 1) : Numbering()};
+    }
+
+    // Each group's outputs start on a multiple of `count`, and the last ends on one.
+    bool outputs_divide(int count) const {
+        return group_outputs % count == 0 && out_channels % count == 0;
     }
 
     int64_t depth() const { return group_inputs * folded_taps; }
+
+    // The channels of a group, in a tensor with these strides, are whole and aligned slices.
+    bool has_whole_slices(const oriel_strides &strides, int slice_depth) const {
+        return folded_taps == 1 && strides.channel == 1 && group_inputs % slice_depth == 0 &&
+               in_channels % slice_depth == 0 &&
+               oriel_strides_divide(&strides, &strides.channel, slice_depth);
+    }
 
     // A tensor of the given problem, as one of this.
     oriel_strides recast(oriel_strides strides) const {
@@ -38,6 +69,11 @@ struct DenseProblem : oriel_problem {
     }
 
   private:
+    int64_t groups_within(int widest) const {
+        const int64_t width = oriel_max(in_channels, out_channels) / groups;
+        return oriel_has_boundary(this) ? 1 : oriel_max(oriel_min(widest / width, groups), 1);
+    }
+
     // A window over the whole volume makes a plain matrix product, if inputs and weights are packed
     // in one order. Patch embeddings are fed like that.
     void join_whole_volume_to_channels() {

@@ -2,6 +2,7 @@
 #ifndef ORIEL_DEVICE_CONV_FWD_DENSE_TABLE_H
 #define ORIEL_DEVICE_CONV_FWD_DENSE_TABLE_H
 
+#include <oriel/device/conv_fwd/dense/conv_flat.h>
 #include <oriel/device/conv_fwd/dense/conv_matrix.h>
 #include <oriel/device/conv_fwd/dense/conv_tiled.h>
 #include <oriel/device/core/march_tiles.h>
@@ -9,6 +10,7 @@
 
 #if defined(ORIEL_PLATFORM_CPU) || (defined(ORIEL_PLATFORM_NVIDIA) && __CUDACC_VER_MAJOR__ >= 12)
 #define ORIEL_MAY_HAVE_SM90A 1
+#include <oriel/device/conv_fwd/dense/conv_flat_sm90.h>
 #include <oriel/device/conv_fwd/dense/conv_wide_sm90.h>
 #endif
 
@@ -19,11 +21,11 @@ template <class T, class Epilogue>
 struct DenseTable {
     // ---- Any GPU. 64 sums leave a thread within the 128 registers that two blocks allow.
     struct Tile64 : DenseTile {
-        static constexpr int columns = 64, patches = 2, narrower = 32;
+        static constexpr int columns = 64, patches = 2;
         typedef Tile64 Portable;
     };
     struct Tile32 : DenseTile {
-        static constexpr int columns = 32, patches = 4, narrower = 16;
+        static constexpr int columns = 32, patches = 4;
         typedef Tile32 Portable;
     };
     struct Tile16 : DenseTile {
@@ -33,17 +35,16 @@ struct DenseTable {
 
     // ---- Hopper, where a thread has up to 144 sums. Networks use each of these widths.
     struct Hopper128 : Tile64 {
-        static constexpr int columns = 128, patches = 2, narrower = 96;
+        static constexpr int columns = 128, patches = 2;
     };
     struct Hopper144 : Tile64 {
-        static constexpr int columns = 144, patches = 2, narrower = 128;
+        static constexpr int columns = 144, patches = 2;
     };
     struct Hopper96 : Tile64 {
-        static constexpr int columns = 96, patches = 2, narrower = 64;
+        static constexpr int columns = 96, patches = 2;
     };
     struct Volume64 : Tile64 {
         static constexpr int patches = 4;
-        static constexpr bool for_volumes = true;
     };
     struct Hopper32 : Tile32 {
         static constexpr int patches = 8;
@@ -62,33 +63,52 @@ struct DenseTable {
 
     template <class Tile>
     using Portable = ConvMatrixMethod<Tile, T, Epilogue>;
+    typedef FlatMethod<FlatKernel<T, Epilogue>, Portable<Tile64>, T, Epilogue> Flat;
 #ifdef ORIEL_MAY_HAVE_SM90A
+    static constexpr bool hopper = true;
+    typedef FlatMethod<HopperFlatKernel<T, Epilogue>, Portable<Tile64>, T, Epilogue> HopperFlat;
     template <class Tile>
     using Hopper = ConvMatrixSm90Method<Tile, T, Epilogue>;
     typedef ConvWideSm90Method<Portable<Tile64>, T, Epilogue> HopperWide;
 #else
+    static constexpr bool hopper = false;
     template <class Tile>
     using Hopper = Table<>;
-    typedef Table<> HopperWide;
+    typedef Table<> HopperFlat, HopperWide;
 #endif
 
-    // In the order of preference (selection.h).
+    // Marks a row that suits a problem if no other here has a lower estimate. The table so keeps
+    // its place in the order of preference (selection.h), ahead of the filters.
+    template <class Row>
+    struct Rival : Row {
+        static bool suits(const oriel_problem &p) { return Row::estimate(p) <= lowest_estimate(p); }
+    };
+
     // clang-format off
     typedef Table<
-        If<half && brief, HopperWide>,
-        If<rounded,       Hopper<Hopper128>>,
-        If<half,          Hopper<Hopper144>>,
-        If<half,          Hopper<Hopper96>>,
-        If<half,          Hopper<Volume64>>,
-        If<rounded,       Hopper<Tile64>>,
-        If<rounded,       Hopper<Hopper32>>,
-        If<half,          Hopper<Hopper16>>,
-        If<up_to_f32,     Fallback<Portable<Tile64>>>,
-        If<up_to_f32,     Portable<Tile32>>,
-        If<up_to_f32,     Portable<Tile16>>,
-        If<f64,           ConvTiledMethod<T, Epilogue>>
+        If<hopper && half && brief, Rival<HopperWide>>,
+        If<hopper && rounded,       Rival<HopperFlat>>,
+        If<hopper && rounded,       Rival<Hopper<Hopper128>>>,
+        If<hopper && half,          Rival<Hopper<Hopper144>>>,
+        If<hopper && half,          Rival<Hopper<Hopper96>>>,
+        If<hopper && half,          Rival<Hopper<Volume64>>>,
+        If<hopper && rounded,       Rival<Hopper<Tile64>>>,
+        If<hopper && rounded,       Rival<Hopper<Hopper32>>>,
+        If<hopper && half,          Rival<Hopper<Hopper16>>>,
+        If<rounded,                 Rival<Flat>>,
+        If<up_to_f32,               Rival<Portable<Tile64>>>,
+        If<up_to_f32,               Rival<Portable<Tile32>>>,
+        If<up_to_f32,               Rival<Portable<Tile16>>>,
+        If<f64,                     ConvTiledMethod<T, Epilogue>>
     > Rows;
     // clang-format on
+
+    static double lowest_estimate(const oriel_problem &p) {
+        return remembered(p, [&] {
+            const oriel_table table = table_of<Rows>();
+            return oriel_next_bid(&table, &p, {0, -1}).microseconds;
+        });
+    }
 };
 
 template <class T, class Epilogue = Activation<Real<T>>>

@@ -2,11 +2,16 @@
 #ifndef ORIEL_DEVICE_CONV_FWD_DENSE_WIDE_LAYOUT_H
 #define ORIEL_DEVICE_CONV_FWD_DENSE_WIDE_LAYOUT_H
 
-#include <oriel/device/conv_fwd/dense/dense_problem.h>
+#include <oriel/device/conv_fwd/dense/dense_estimate.h>
 #include <oriel/grid/dense/gridwise_conv_wide_sm90.h>
 
 namespace oriel {
 namespace internal {
+
+struct WideCosts {
+    static constexpr double start = 3000, box = 500, stored_place = 4;
+    static constexpr double step = 100, step_place = 3.8, input_place = 0.7, ragged_place = 0.5;
+};
 
 struct WideLayout {
     // Two slots of so many inputs leave room for the trays and four of weights.
@@ -35,6 +40,18 @@ struct WideLayout {
     double cost() const {
         const int64_t stage = band * (4 * places() + WideTile::channels) + input_places();
         return double(rounds()) * double(stages() * stage + 4 * places() + 512);
+    }
+
+    // Rows of inputs that start within a line of the cache take longer to fetch.
+    double microseconds() const {
+        const bool is_ragged = p->in_channels % WideTile::depth != 0;
+        const double stage =
+            band * (WideCosts::step + WideCosts::step_place * places()) +
+            double(input_places()) * (WideCosts::input_place + is_ragged * WideCosts::ragged_place);
+        const double each =
+            double(stages()) * stage + WideCosts::box + WideCosts::stored_place * places();
+        return (WideCosts::start + overlapped(double(rounds()) * each, memory_clocks(*p))) /
+               p->tuning.clocks_per_microsecond;
     }
 
     // The length of equal parts of an axis, each at most `limit` and within a map's reach.

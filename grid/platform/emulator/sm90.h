@@ -160,6 +160,12 @@ ORIEL_DEVICE void sync_some(int barrier) {
     cpu::wait_for_some(barrier, THREADS);
 }
 
+template <int BYTES>
+ORIEL_DEVICE void copy_or_zero(uint32_t to, const void *from, bool wanted) {
+    alignas(16) static const char zeros[16] = {};
+    copy_async<BYTES>(cpu::shared_range(to, BYTES), wanted ? from : zeros, true);
+}
+
 ORIEL_DEVICE void create_barrier(uint32_t barrier, int arrivals) {
     cpu::Barrier::at(barrier) = {0, uint32_t(arrivals), uint32_t(arrivals), 0};
 }

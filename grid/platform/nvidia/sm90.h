@@ -41,6 +41,20 @@ ORIEL_DEVICE void sync_some(int barrier) {
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(THREADS) : "memory");
 }
 
+template <int BYTES>
+ORIEL_DEVICE void copy_or_zero(uint32_t to, const void *from, bool wanted) {
+#define ORIEL_COPY_OR_ZERO(cache)                                                                  \
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %3, 0; cp.async." cache                           \
+                 ".shared.global [%0], [%1], %2, p; }" ::"r"(to),                                  \
+                 "l"(from), "n"(BYTES), "r"(uint32_t(wanted))                                      \
+                 : "memory")
+    if (BYTES == 16) // Only this size can bypass the L1.
+        ORIEL_COPY_OR_ZERO("cg");
+    else
+        ORIEL_COPY_OR_ZERO("ca");
+#undef ORIEL_COPY_OR_ZERO
+}
+
 ORIEL_DEVICE void create_barrier(uint32_t barrier, int arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
                  : "memory");
@@ -168,7 +182,8 @@ ORIEL_DEVICE void finish_products(float *sums) {
         }                                                                                \
     };
 
-ORIEL_PRODUCT(16) ORIEL_PRODUCT(32) ORIEL_PRODUCT(64) ORIEL_PRODUCT(96) ORIEL_PRODUCT(128)
+ORIEL_PRODUCT(16) ORIEL_PRODUCT(32) ORIEL_PRODUCT(48) ORIEL_PRODUCT(64)
+ORIEL_PRODUCT(80) ORIEL_PRODUCT(96) ORIEL_PRODUCT(112) ORIEL_PRODUCT(128)
 ORIEL_PRODUCT(136) ORIEL_PRODUCT(144) ORIEL_PRODUCT(152) ORIEL_PRODUCT(160) ORIEL_PRODUCT(168)
 ORIEL_PRODUCT(176) ORIEL_PRODUCT(184) ORIEL_PRODUCT(192) ORIEL_PRODUCT(200) ORIEL_PRODUCT(208)
 ORIEL_PRODUCT(216) ORIEL_PRODUCT(224) ORIEL_PRODUCT(232) ORIEL_PRODUCT(240) ORIEL_PRODUCT(248)

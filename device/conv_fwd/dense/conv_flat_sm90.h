@@ -1,0 +1,78 @@
+// Internal. The host side of gridwise_conv_flat_sm90.h.
+#ifndef ORIEL_DEVICE_CONV_FWD_DENSE_CONV_FLAT_SM90_H
+#define ORIEL_DEVICE_CONV_FWD_DENSE_CONV_FLAT_SM90_H
+
+#include <oriel/device/conv_fwd/dense/conv_flat.h>
+#include <oriel/device/conv_fwd/dense/conv_matrix_sm90.h>
+#include <oriel/grid/dense/gridwise_conv_flat_sm90.h>
+
+namespace oriel {
+namespace internal {
+
+struct HopperFlatCosts {
+    static constexpr double start = 3500, job = 150, padded_job = 250, product = 2.2, weights = 2;
+    static constexpr double slices = 230, ragged_slices = 260, pieces = 150, piece = 500;
+    static constexpr double elements_first = 450, elements_apart = 550, elements_last = 600;
+    static constexpr double whole = 170, single_first = 300, single_last = 300, partial = 250;
+    static constexpr double stage = 300, wait = 900, round = 300, crowding = 0.3;
+    static constexpr double lone_load = 0.8, lone_product = 1, lone_weights = 2, lone_job = 3,
+                            lone_store = 1.5;
+    static constexpr double adding = 3000, added = 150, split = 100;
+};
+
+template <class T, class Epilogue>
+struct HopperFlatKernel {
+    typedef HopperFlatCosts Costs;
+    typedef FlatParams<T, Epilogue> Params;
+    static constexpr bool transposes = sizeof(T) == 2;
+
+    static const char *name() { return "conv_flat_sm90"; }
+
+    static const char *refusal(const oriel_problem &p) {
+        return refuse_all_but_hopper<Params, conv_flat_sm90<T, Epilogue>>(p);
+    }
+
+    // Each tile's columns are an even share of a group's. Registers hold four warpgroups.
+    static FlatLayout choose(const FlatProblem &p) {
+        FlatLayout layout = {}, best = layout;
+        double lowest = INFINITY;
+        for (int limit = round_columns; limit <= HopperFlatTile::most_columns;
+             limit += round_columns) {
+            layout.columns =
+                int(oriel_round_up(oriel_even_part(p.group_outputs, limit), tile_columns));
+            for (layout.patches = 1; layout.patches <= HopperFlatTile::most_patches;
+                 layout.patches *= 2)
+                layout.compete<Costs>(p, HopperFlatTile::most_patches / layout.patches, best,
+                                      lowest);
+        }
+        return best;
+    }
+
+    static int64_t blocks(const FlatProblem &p, const FlatLayout &layout) {
+        return oriel_min(layout.jobs(p), int64_t(p.device.compute_units) * layout.resident_blocks);
+    }
+
+    // Loads that pass through registers are waited for at once, so more slots would gain nothing.
+    static int slots(const FlatProblem &p, const FlatLayout &layout) {
+        if (p.loading == FlatLoading::ELEMENTS || is_tf32(T()))
+            return 2;
+        const int room = least(p.tuning.unit_shared_bytes / layout.resident_blocks - 1024,
+                               p.device.shared_bytes);
+        const int64_t stages =
+            oriel_ceil_div(layout.jobs(p), blocks(p, layout)) * layout.split_stages(p);
+        return int(oriel_min(stages + 1,
+                             least(room / layout.slot_bytes(), int(HopperFlatTile::most_slots))));
+    }
+
+    static void add(const FlatProblem &p, const FlatLayout &layout, Launch<Params> &launch) {
+        launch.params.slots = slots(p, layout);
+        launch.params.slot_bytes = layout.slot_bytes();
+        launch.add(conv_flat_sm90<T, Epilogue>, blocks(p, layout),
+                   layout.patches * warpgroup_threads, launch.params.slots * layout.slot_bytes());
+    }
+};
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -2,10 +2,9 @@
 // and layout. Planning renames the axes, so that D is the one that suits this kernel best.
 //
 // A block owns a tile of outputs, which may span several channels and samples. It stages the inputs
-// under it as lines along D. A thread owns a run of outputs along D, in one row or two. It reads
-// each line under them into registers, and slides a row of weights along it for each run that it
-// feeds. Lanes lie along the channels and W, so global accesses are of neighbouring single
-// elements, whatever the alignment.
+// under it as lines along D. A thread owns a run of outputs along D. It reads each line under them
+// into registers, and slides a row of weights along it. Lanes lie along the channels and W, so
+// global accesses are of neighbouring single elements, whatever the alignment.
 //
 // A window too large for shared memory is taken in bands. Where outputs are few, a team of threads
 // shares out the taps along W. Multiply-adds bound it from about 100 taps; below that, staging
@@ -23,9 +22,9 @@ namespace oriel {
 namespace internal {
 
 struct LinesTile {
-    static constexpr int run = 16, rows = 1; // a thread's outputs along D and H
-    static constexpr int longest = 12;       // the taps along D that a thread takes in one go
-    static constexpr int batch = 20;         // loads in flight while staging; a multiple of 4
+    static constexpr int run = 16;     // a thread's outputs
+    static constexpr int longest = 12; // the taps along D that a thread takes in one go
+    static constexpr int batch = 20;   // loads in flight while staging; a multiple of 4
     static constexpr int threads = 512, resident_blocks = 2; // at most
 };
 
@@ -51,7 +50,7 @@ struct LinesTiling {
 
     // Threads: along W, H and D; the members of a team, and the threads between those.
     SmallDivider columns, rows, runs;
-    int team, team_spacing;
+    uint16_t team, team_spacing;
 
     // Lines. A stride along D deals each out into dense strands, and the weights likewise. A thread
     // stages one segment of a strand at a time, and `sharers` threads share out a line's segments.
@@ -61,21 +60,23 @@ struct LinesTiling {
     int lines, segment, segments, sharers;
     int strand_length, strand_pitch, pitch, column_pitch, row_pitch;
     int tap_columns; // from one tap along W to the next
+    int input_step;  // bytes between the elements of a strand
 
     // If 1, a row's even columns are staged before its odd ones, which start at `first_odd`. Lanes
     // whose windows start two columns apart then read from different banks.
     int deals_columns, first_odd;
-    int input_step; // bytes between the elements of a strand
 
-    // Weights, which start at `weights`.
+    // Weights, which follow the lines.
     SmallDivider weight_packs, band_rows, band_columns;
-    int weights, weight_items;
+    int weight_items;
     int weight_row_pitch, weight_column_pitch, filter_pitch, filter_gap;
 
     int output_step; // bytes between the outputs of a run
 
     AxisMap maps[ORIEL_AXES];
     bool skips_padding[ORIEL_AXES]; // it is zeros, and the taps are neighbours
+
+    ORIEL_HOST_DEVICE int first_weight() const { return lines * pitch; }
 };
 
 template <class Operands>
@@ -224,7 +225,8 @@ struct LinesBlock {
         ORIEL_UNROLL
         for (int i = 0; i < pack; i++, from += strands * p.op.weight.strides.axis[ORIEL_D])
             load_if(Global(), exists && d + i * strands < band.count[ORIEL_D], loaded[i], from);
-        store_widened(shared_memory<Number>() + p.weights + item * pack + channel * p.filter_gap,
+        store_widened(shared_memory<Number>() + p.first_weight() + item * pack +
+                          channel * p.filter_gap,
                       loaded);
     }
 
@@ -242,7 +244,7 @@ struct LinesBlock {
         int rest = thread_in_block();
         compute_now(rest);
         const int inner = p.inner_channels.take_digit(rest), column = p.columns.take_digit(rest);
-        const int row = p.rows.take_digit(rest) * Tile::rows;
+        const int row = p.rows.take_digit(rest);
         const int depth = p.runs.take_digit(rest) * Tile::run;
         const int outer = p.outer_channels.take_digit(rest),
                   sample = p.tile_samples.take_digit(rest);
@@ -259,7 +261,7 @@ struct LinesBlock {
             (plane * p.staged_rows.value() + row * p.tiling[ORIEL_H].step) * p.row_pitch +
             (column * p.tiling[ORIEL_W].step >> p.deals_columns) * p.column_pitch +
             inner * p.pitch + depth;
-        share.weights = p.weights + (inner + outer) * p.filter_pitch;
+        share.weights = p.first_weight() + (inner + outer) * p.filter_pitch;
         return share;
     }
 
@@ -272,13 +274,12 @@ struct LinesBlock {
         return has;
     }
 
-    typedef Number Sums[Tile::rows][Tile::run];
+    typedef Number Sums[Tile::run];
 
     // Some taps along D, in the lines that a thread reads.
     struct Go {
         const Number *inputs, *weights;
-        Range<int> rows;     // counted from the first under the thread's outputs
-        int band_rows;       // the taps along H
+        int rows;
         int column, columns; // the first, as it is staged, and the taps from there on
     };
 
@@ -286,19 +287,15 @@ struct LinesBlock {
     struct AddLines {
         ORIEL_DEVICE static void run(const LinesParams<Convolution<T, Epilogue>> &p, Go go,
                                      Sums &sums) {
-            const int step = p.tiling[ORIEL_H].step;
             ORIEL_NO_UNROLL
             for (; go.columns > 0; go.columns -= p.team) {
                 const Number *line = go.inputs + slot_of(p, go.column) * p.column_pitch;
                 const Number *weights = go.weights;
                 ORIEL_NO_UNROLL
-                for (int row = go.rows.begin; row < go.rows.end; row++) {
+                for (int row = 0; row < go.rows; row++) {
                     Number x[Tile::run + TAPS - 1];
                     read_run<Tile::run + TAPS - 1>(x, line);
-                    ORIEL_UNROLL
-                    for (int r = 0; r < Tile::rows; r++)
-                        if (Tile::rows == 1 || is_within(row - r * step, go.band_rows))
-                            add_taps<TAPS>(sums[r], x, weights - r * step * p.weight_row_pitch);
+                    add_taps<TAPS>(sums, x, weights);
                     line += p.row_pitch;
                     weights += p.weight_row_pitch;
                 }
@@ -308,19 +305,18 @@ struct LinesBlock {
         }
     };
 
-    // Of `count` lines along H or W from a thread's first on, those that are not only zeros.
-    ORIEL_DEVICE Range<int> useful_lines(const Band &band, const Share &share, int a,
-                                         int count) const {
+    // The band's taps along H or W whose lines are not only zeros.
+    ORIEL_DEVICE Range<int> useful_taps(const Band &band, const Share &share, int a) const {
         const Axis &axis = p.op.axis[a];
         if (!p.skips_padding[a])
-            return {0, count};
-        return points_within(axis.start(share.first.at[a]) + band.first[a], count, 1, {0, axis.in});
+            return {0, band.count[a]};
+        return points_within(axis.start(share.first.at[a]) + band.first[a], band.count[a], 1,
+                             {0, axis.in});
     }
 
     ORIEL_DEVICE void add_band(const Band &band, const Share &share, Sums &sums) const {
-        const Range<int> rows = useful_lines(
-            band, share, ORIEL_H, band.count[ORIEL_H] + (Tile::rows - 1) * p.tiling[ORIEL_H].step);
-        Range<int> columns = useful_lines(band, share, ORIEL_W, band.count[ORIEL_W]);
+        const Range<int> rows = useful_taps(band, share, ORIEL_H);
+        Range<int> columns = useful_taps(band, share, ORIEL_W);
         columns.begin += share.member;
         const Number *shared = shared_memory<Number>();
         const Number *inputs =
@@ -340,8 +336,7 @@ struct LinesBlock {
             tap = count < left ? tap + count * stride : strand + 1 < stride ? strand + 1 : taps;
             const Go go = {inputs + strand * p.strand_pitch + first,
                            weights + strand * p.weight_packs.value() * pack + first,
-                           rows,
-                           band.count[ORIEL_H],
+                           rows.end - rows.begin,
                            columns.begin * p.tap_columns - p.tiling[ORIEL_W].skipped,
                            columns.end - columns.begin};
             dispatch<AddLines, 1, Tile::longest>(count, p, go, sums);
@@ -352,12 +347,11 @@ struct LinesBlock {
 
     // The first member of each team adds the others' sums to its own, in a fixed order.
     ORIEL_DEVICE void gather_team(const Share &share, bool is_busy, Number *sums) const {
-        constexpr int count = Tile::rows * Tile::run;
         Number *mine = shared_memory<Number>() + thread_in_block() * pack;
         const int spacing = p.team_spacing * pack, pitch = p.team * spacing;
         sync_block();
         ORIEL_UNROLL
-        for (int i = 0; i < count; i += pack)
+        for (int i = 0; i < Tile::run; i += pack)
             if (is_busy)
                 store(Shared(), mine + i / pack * pitch, pack_of<Number, pack>(sums + i));
         sync_block();
@@ -365,7 +359,7 @@ struct LinesBlock {
         ORIEL_NO_UNROLL
         for (int member = 1; member < members; member++) {
             ORIEL_UNROLL
-            for (int i = 0; i < count; i += pack) {
+            for (int i = 0; i < Tile::run; i += pack) {
                 const Pack<Number, pack> other =
                     load<pack>(Shared(), mine + member * spacing + i / pack * pitch);
                 ORIEL_UNROLL
@@ -375,15 +369,11 @@ struct LinesBlock {
         }
     }
 
-    ORIEL_DEVICE void store_sums(Place first, Sums &sums) const {
+    ORIEL_DEVICE void store_sums(const Place &first, Sums &sums) const {
         const Divider &phases = p.tiling[ORIEL_D].phases;
         const int count =
             phases.quotient(p.op.axis[ORIEL_D].out - first.at[ORIEL_D] + phases.value() - 1);
-        ORIEL_UNROLL
-        for (int r = 0; r < Tile::rows; r++, first.at[ORIEL_H] += p.tiling[ORIEL_H].phases.value())
-            if (r == 0 || first.at[ORIEL_H] < p.op.axis[ORIEL_H].out)
-                finish_run(p.op, OutputRun{first, ORIEL_D, count, phases.value()}, p.output_step,
-                           sums[r]);
+        finish_run(p.op, OutputRun{first, ORIEL_D, count, phases.value()}, p.output_step, sums);
     }
 };
 
@@ -431,7 +421,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     const typename Block::Share share = block.my_share();
     const bool is_busy = block.has_outputs(share);
     if (p.team > 1)
-        block.gather_team(share, is_busy, sums[0]);
+        block.gather_team(share, is_busy, sums);
     if (is_busy && share.member == 0)
         block.store_sums(share.first, sums);
 }

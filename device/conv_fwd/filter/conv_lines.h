@@ -11,18 +11,14 @@ template <class Tile, class T, class Epilogue>
 struct ConvLinesMethod : Method {
     typedef LinesParams<Convolution<T, Epilogue>> Params;
 
-    static void label(Label &name) {
-        name.start<T, Epilogue>("conv_lines").add("_", Tile::run);
-        if (Tile::rows > 1)
-            name.add("x", Tile::rows);
-    }
+    static void label(Label &name) { name.start<T, Epilogue>("conv_lines").add("_", Tile::run); }
 
     static const char *refusal(const oriel_problem &p) { return refuse_huge_filter(p); }
 
     static LinesProblem problem(const OrientedFilter &p) {
         return {p,
-                {Tile::run, Tile::rows, Tile::longest, Tile::batch, Tile::threads,
-                 Tile::resident_blocks, sizeof(Real<T>)}};
+                {Tile::run, Tile::longest, Tile::batch, Tile::threads, Tile::resident_blocks,
+                 sizeof(Real<T>)}};
     }
 
     static Orientation orient(const oriel_problem &p) {

@@ -9,7 +9,7 @@ namespace internal {
 
 // What a layout needs to know of its kernel.
 struct LinesKernel {
-    int run, rows, longest, batch, threads, resident_blocks;
+    int run, longest, batch, threads, resident_blocks;
     int number_bytes; // in shared memory
 };
 
@@ -36,8 +36,7 @@ struct LinesCosts {
     static constexpr double weights = 78, weights_waits = 0.42, weights_clocks = 1.1; // of a pack
 
     // Sums. A go is the taps along D that a thread takes at once.
-    static constexpr double band = 64, go = 30, column = 12, line = 4.2, second_row = 8,
-                            multiply_add = 1.1;
+    static constexpr double band = 64, go = 30, column = 12, line = 4.2, multiply_add = 1.1;
     static constexpr double overlapped_share = 0.36; // of those, which add no latency
     static constexpr double skipped_row_share = 0.75, skipped_column_share = 0.68;
     static constexpr double read_clocks = 1.1, conflicting_read_clocks = 1.65;
@@ -63,9 +62,7 @@ struct LinesLayout {
 
     // ---- Outputs
 
-    int unit(int a) const {
-        return a == ORIEL_D ? p->kernel.run : a == ORIEL_H ? p->kernel.rows : 1;
-    }
+    int unit(int a) const { return a == ORIEL_D ? p->kernel.run : 1; }
     int length(int a) const { return sides[a] * unit(a); }
     int64_t tiles(int a) const {
         return p->phased[a].phases * oriel_ceil_div(p->phased[a].outputs, length(a));
@@ -144,8 +141,7 @@ struct LinesLayout {
     double shared_bytes() const {
         const double staged =
             double(lines()) * pitch() + double(sides[CHANNELS]) * odd_pitch(filter_numbers());
-        const double team_sums =
-            sides[TEAM] > 1 ? busy_threads() * p->kernel.rows * p->kernel.run : 0;
+        const double team_sums = sides[TEAM] > 1 ? busy_threads() * p->kernel.run : 0;
         return most(staged, team_sums) * p->kernel.number_bytes;
     }
 
@@ -231,14 +227,11 @@ struct LinesLayout {
         const double goes = strands() * ceil_div(strand_taps(), p->kernel.longest);
         const double reads = goes * (run - 1) + taps;
         const double columns = ceil_div(band[ORIEL_W], sides[TEAM]);
-        const int rows = p->kernel.rows;
-        const double extra_rows = double((rows - 1) * p->phased[ORIEL_H].step);
-        const double lines_read = share_read() * columns * (mean_band(ORIEL_H) + extra_rows);
-        const double slides = share_read() * columns * mean_band(ORIEL_H) * rows;
-        const double line = goes * (Cost::line + (rows - 1) * Cost::second_row) + reads / pack();
-        const double slide = taps / pack() + taps * run * Cost::multiply_add;
-        const double each = Cost::band + goes * (Cost::go + columns * Cost::column) +
-                            lines_read * line + slides * slide;
+        const double lines_read = share_read() * columns * mean_band(ORIEL_H);
+        const double line =
+            goes * Cost::line + (reads + taps) / pack() + taps * run * Cost::multiply_add;
+        const double each =
+            Cost::band + goes * (Cost::go + columns * Cost::column) + lines_read * line;
         work.add_loop(work.threads, each, lanes);
         work.longest -= each * Cost::overlapped_share;
 
@@ -247,7 +240,7 @@ struct LinesLayout {
         const double weight =
             inner_channels() > 1 ? +Cost::own_weight_clocks : +Cost::shared_weight_clocks;
         work.l1_clocks +=
-            double(work.threads) / lanes * (lines_read * reads * read + slides * taps * weight);
+            double(work.threads) / lanes * lines_read * (reads * read + taps * weight);
     }
 
     void count_stores(Work &work) const {
@@ -258,13 +251,11 @@ struct LinesLayout {
             spacing[a] = p->phased[a].phases * unit(a);
             box[a] = sides[a];
         }
-        const int outputs = p->kernel.rows * p->kernel.run, owners = busy_threads() / team;
+        const int outputs = p->kernel.run, owners = busy_threads() / team;
         const Traffic at_once = p->footprint(p->output, box, spacing, lanes).traffic();
         const double stores = ceil_div(owners, lanes) * outputs, lines = stores * at_once.lines;
         work.add_loop(work.threads, Cost::thread, lanes);
-        work.add_loop(owners,
-                      outputs * (Cost::store + (team - 1) * Cost::member) +
-                          p->kernel.rows * Cost::run,
+        work.add_loop(owners, outputs * (Cost::store + (team - 1) * Cost::member) + Cost::run,
                       lanes);
         work.waits += (team > 1) * Cost::team_waits;
         work.l1_clocks += lines * Cost::store_line_clocks;

@@ -33,8 +33,8 @@ inline void lower_tiles(const LinesLayout &layout, LinesTiling &params) {
     params.columns = small_divider(along[LinesLayout::COLUMNS]);
     params.rows = small_divider(along[LinesLayout::ROWS]);
     params.runs = small_divider(along[LinesLayout::RUNS]);
-    params.team = along[LinesLayout::TEAM];
-    params.team_spacing = layout.busy_threads() / params.team;
+    params.team = uint16_t(along[LinesLayout::TEAM]);
+    params.team_spacing = uint16_t(layout.busy_threads() / params.team);
     params.output_step = int(p.output_step(p.phased[ORIEL_D]));
 }
 
@@ -64,7 +64,6 @@ inline void lower_weights(const LinesLayout &layout, LinesTiling &params) {
     params.weight_packs = small_divider(layout.weight_packs());
     params.band_rows = small_divider(layout.band[ORIEL_H]);
     params.band_columns = small_divider(layout.band[ORIEL_W]);
-    params.weights = params.lines * params.pitch;
     params.weight_items =
         layout.sides[LinesLayout::CHANNELS] * layout.filter_numbers() / layout.pack();
     params.weight_row_pitch = layout.strands() * layout.weight_packs() * layout.pack();

@@ -31,21 +31,8 @@ struct LinesTable {
         static constexpr int run = 32, threads = 384;
     };
 
-    struct TwoRows : LinesTile {
-        static constexpr int rows = 2, longest = 8, threads = 320;
-    };
-    struct TwoMiddleRows : TwoRows {
-        static constexpr int run = 12, threads = 384;
-    };
-    struct TwoShortRows : LinesTile {
-        static constexpr int run = 8, rows = 2, longest = 8;
-    };
-
     // clang-format off
     typedef Table<
-        If<tuned,  ConvLinesMethod<TwoRows, T, Epilogue>>,
-        If<tuned,  ConvLinesMethod<TwoMiddleRows, T, Epilogue>>,
-        If<tuned,  ConvLinesMethod<TwoShortRows, T, Epilogue>>,
         If<tuned,  ConvLinesMethod<Long, T, Epilogue>>,
         If<narrow, ConvLinesMethod<LinesTile, T, Epilogue>>,
         If<tuned,  ConvLinesMethod<Middle, T, Epilogue>>,

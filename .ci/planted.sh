@@ -53,9 +53,13 @@ each_fault() {
         grid/dense/dense_loadings.h '.words[0] & masks[i]' '.words[0]'
     "$1" "A slot of Hopper's pipeline given back too soon" hopper_layers \
         grid/dense/gridwise_conv_matrix_sm90.h 'wait_products<1>();' ''
-    "$1" 'A box stored before its tray is full' hopper_wide grid/dense/gridwise_conv_wide_sm90.h \
+    "$1" 'A box stored before its tray is full' hopper_wide grid/dense/wide_results.h \
         'sync_some<warpgroup_threads>(1 + warpgroup);
         if (member() == 0)' 'if (member() == 0)'
+    "$1" 'A residual added before it has come' hopper_wide grid/dense/wide_results.h \
+        'parity ^= 1;' ''
+    "$1" 'A turned input that forgets its stride' hopper_wide \
+        device/conv_fwd/dense/conv_turned_sm90.h 'gathered.axis[a] *= axis[a].stride;' ''
     each_gradient_fault "$1"
 }
 

@@ -1,4 +1,4 @@
-/* Hopper's kernel for wide channels-last layers, on problems too large for the families of
+/* Hopper's kernel for wide layers, on problems too large for the families of
  * test_instances.c: it has code for each size of box, and a block takes many boxes. */
 #include "support/chance.h"
 #include "support/large.h"
@@ -6,8 +6,9 @@
 #include "support/suite.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
-enum { LAYERS = 100, LONG = 65600 };
+enum { LAYERS = 160, LONG = 65600 };
 static const double MOST_TAPS = 3e7;
 
 static test_problem layer(int64_t inputs, int64_t outputs) {
@@ -19,7 +20,12 @@ static test_problem layer(int64_t inputs, int64_t outputs) {
 }
 
 static const char *instance_for(const test_problem *problem) {
-    return problem->conv.input.dtype == ORIEL_F16 ? "conv_wide_sm90_f16" : "conv_wide_sm90_bf16";
+    static char name[64];
+    const oriel_conv_desc *desc = &problem->conv;
+    snprintf(name, sizeof name, "conv_wide_sm90_%s%s",
+             desc->input.dtype == ORIEL_F32 ? "tf32" : oriel_dtype_name(desc->input.dtype),
+             desc->weight.layout == ORIEL_CHANNELS_LAST ? "" : "_turned");
+    return name;
 }
 
 static bool is_skipped(void) {
@@ -39,7 +45,10 @@ static test_problem draw_layer(ref_random *random) {
     const int64_t inputs = PICK(random, 8, 8, 8, 16, 56, 64, 72, 200);
     test_problem problem = layer(inputs, PICK(random, 8, 8, 8, 24, 64, 72, 128, 136, 264));
     oriel_conv_desc *desc = &problem.conv;
-    desc->input.dtype = chance(random, 50) ? ORIEL_F16 : ORIEL_BF16;
+    desc->input.dtype = (oriel_dtype)PICK(random, ORIEL_F16, ORIEL_BF16, ORIEL_F32);
+    desc->math = ORIEL_MATH_TF32;
+    desc->has_scale = chance(random, 30);
+    desc->has_residual = chance(random, 30);
     desc->input.lengths[0] = PICK(random, 1, 2, 5, 40, 300);
     desc->activation = (oriel_activation)ref_random_int(random, 0, ORIEL_ACTIVATION_HARDSWISH);
     problem.has_bias = chance(random, 50);
@@ -57,6 +66,36 @@ static test_problem draw_layer(ref_random *random) {
     return problem;
 }
 
+/* The kernel reads these as they lie. */
+static test_problem draw_channels_first(ref_random *random) {
+    test_problem problem = draw_layer(random);
+    oriel_conv_desc *desc = &problem.conv;
+    const int last = REF_SPATIAL_AXES - 1;
+    desc->input.dtype = chance(random, 50) ? ORIEL_F16 : ORIEL_BF16;
+    desc->input.layout = ORIEL_CHANNELS_FIRST;
+    desc->input.lengths[REF_RANK - 1] = 8 * ref_random_int(random, 1, PICK(random, 9, 70));
+    desc->weight.lengths[0] -= ref_random_int(random, 0, 7);
+    desc->weight.lengths[REF_RANK - 1] = desc->stride[last] = 1;
+    desc->pad_before[last] = desc->pad_after[last] = 0;
+    return problem;
+}
+
+/* The weights must be packed, and the tensors are turned if their channels are first. */
+static test_problem draw_turned(ref_random *random) {
+    test_problem problem = draw_layer(random);
+    oriel_conv_desc *desc = &problem.conv;
+    desc->weight.layout = ORIEL_CHANNELS_FIRST;
+    desc->input.layout = chance(random, 80) ? ORIEL_CHANNELS_FIRST : ORIEL_CHANNELS_LAST;
+    desc->weight.lengths[REF_RANK - 1] = desc->pad_after[REF_SPATIAL_AXES - 1] = 3;
+    desc->stride[REF_SPATIAL_AXES - 1] = desc->dilation[REF_SPATIAL_AXES - 1] = 1;
+    if (chance(random, 40)) {
+        desc->weight.lengths[REF_RANK - 2] = 1;
+        desc->stride[1] = 2;
+        desc->pad_before[1] = desc->pad_after[1] = 0;
+    }
+    return problem;
+}
+
 static bool is_quick(const test_problem *problem) {
     const ref_problem full = problem_reference(problem);
     const double places = (double)ref_count(&full.output) / (double)full.output.lengths[1];
@@ -65,9 +104,11 @@ static bool is_quick(const test_problem *problem) {
 }
 
 START_TEST(random_layers_match_the_reference) {
+    test_problem (*const draws[])(ref_random *) = {draw_layer, draw_turned, draw_channels_first,
+                                                   draw_layer};
     ref_random random = {test_seed()};
     for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
-        const test_problem problem = draw_layer(&random);
+        const test_problem problem = draws[left % 4](&random);
         if (is_quick(&problem)) {
             test_trial trial = trial_random(&problem, ref_random_bits(&random));
             check_instance(&trial, instance_for(&problem), (run_options){0});
@@ -85,9 +126,17 @@ START_TEST(every_size_of_box_is_multiplied) {
     expect_ok(oriel_get_device_info(&device));
     test_problem problem = layer(8, 8);
     problem.conv.input.lengths[0] = device.compute_units;
-    for (int64_t places = 128; places <= 256; places += 8) {
+    problem.conv.math = ORIEL_MATH_TF32;
+    for (int64_t places = 16; places <= 256; places += 8) {
         problem.conv.input.lengths[REF_RANK - 1] = places;
+        test_problem tf32 = problem, first = problem;
+        tf32.conv.input.dtype = ORIEL_F32;
+        first.conv.input.layout = ORIEL_CHANNELS_FIRST;
         check_layer(&problem, (run_options){0});
+        if (places <= 160)
+            check_layer(&tf32, (run_options){0});
+        if (places % 64 == 0)
+            check_layer(&first, (run_options){0});
     }
 }
 
@@ -124,10 +173,14 @@ START_TEST(any_tensor_may_be_unaligned) {
     test_problem problem = layer(64, 128);
     problem.conv.input.lengths[REF_RANK - 1] = 40;
     problem.has_bias = true;
+    test_problem turned = problem;
+    turned.conv.input.layout = turned.conv.weight.layout = ORIEL_CHANNELS_FIRST;
+    turned.conv.weight.lengths[REF_RANK - 1] = 3;
     for (int role = 0; role <= BUFFER_OUTPUT; role++) {
         run_options options = {0};
         options.shifts[role] = 1;
         check_layer(&problem, options);
+        check_layer(&turned, options);
     }
 }
 

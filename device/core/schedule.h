@@ -38,7 +38,9 @@ class Schedule {
     bool has_workspace() { return holds(ORIEL_HAS_WORKSPACE); }
     bool has_packed_weight() { return makes_weights() || holds(ORIEL_HAS_PACKED_WEIGHT); }
     bool has_aligned_weight() {
-        return makes_weights() ? is_aligned(buffer(ORIEL_WEIGHT)) : holds(ORIEL_HAS_ALIGNED_WEIGHT);
+        if (makes_weights())
+            return is_aligned(buffer(ORIEL_WEIGHT));
+        return buffer(ORIEL_WEIGHT).role == ORIEL_PACKED_WEIGHT || holds(ORIEL_HAS_ALIGNED_WEIGHT);
     }
 
     // `need` follows the words "which needs".

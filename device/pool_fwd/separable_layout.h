@@ -11,21 +11,21 @@ namespace internal {
 // See estimate.h. They count instructions, unless their names give another unit.
 struct SeparableCosts {
     // The fetch. A go is the taps of one window that a thread takes at once.
-    static constexpr double bundle = 44, go = 16, lift = 1.0, edge_load = 2.4, combine = 1.1;
+    static constexpr double bundle = 53, go = 13, lift = 1.1, edge_load = 1.5, combine = 1.5;
     static constexpr double mapped_load = 9; // counted in the code, and not fitted
-    static constexpr double go_waits = 1.8, load_line_clocks = 0.72;
-    static constexpr double tile_l2_share = 0.89, load_l2_share = 0.082;
+    static constexpr double go_waits = 1.9, load_line_clocks = 0.95;
+    static constexpr double tile_l2_share = 0.64, load_l2_share = 0.071;
 
     // A pass.
-    static constexpr double group = 110, group_tap = 5.5, group_output = 3.1, group_combine = 1.5;
-    static constexpr double part_clocks = 0.2, barrier_waits = 0.19, band_part = 30;
+    static constexpr double group = 110, group_tap = 9.8, group_output = 3.1, group_combine = 2.5;
+    static constexpr double part_clocks = 0.29, barrier_waits = 0.33, band_part = 30;
 
     // The stores.
-    static constexpr double finish = 130, store = 3.2, index = 5.4, own_divisor = 14, divide = 3;
-    static constexpr double gathered_row = 6, gathered_tap = 4, gathered_part = 2,
-                            gathered_combine = 1.2;
-    static constexpr double gathered_clocks = 0.15, conflict_share = 0.8, gathered_latency = 6;
-    static constexpr double store_line_clocks = 1.4, store_l2_share = 0.78, store_line_bytes = 42;
+    static constexpr double finish = 190, store = 3.9, index = 6.4, own_divisor = 12, divide = 2.5;
+    static constexpr double gathered_row = 6.1, gathered_tap = 3.6, gathered_part = 2,
+                            gathered_combine = 2.3;
+    static constexpr double gathered_clocks = 0.15, conflict_share = 1.3, gathered_latency = 7.2;
+    static constexpr double store_line_clocks = 1.4, store_l2_share = 0.96, store_line_bytes = 39;
 };
 
 struct SeparableLayout {

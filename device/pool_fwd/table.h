@@ -91,7 +91,7 @@ struct PoolTable {
     };
     struct GatherChannels : GatherTile {
         static constexpr int channels = least(int(wide), 8);
-        static constexpr int resident_blocks = half && !is_exact<Reducer>() ? 4 : 0; // or it spills
+        static constexpr int resident_blocks = tuned && !is_exact<Reducer>() ? 4 : 0; // or it spills
     };
 
     template <class Tile>
@@ -109,6 +109,9 @@ struct PoolTable {
     struct BytePairs : SeparableTile {
         static constexpr int bundle = 16, batch = 1;
     };
+    struct ShortPairs : SeparableTile {
+        static constexpr int batch = 1;
+    };
     struct ExactWords : SeparableTile {
         static constexpr int batch = 1, threads = 576;
     };
@@ -125,7 +128,7 @@ struct PoolTable {
     using Either = typename Choose<WANTED, First, Second>::Type;
 
     // The usual tile for this type and reducer. It loads single elements.
-    typedef Either<sizeof(T) == 1, BytePairs, SeparableTile> Pairs;
+    typedef Either<sizeof(T) == 1, BytePairs, Either<tuned, SeparableTile, ShortPairs>> Pairs;
     typedef Either<!compact, Bulky, Either<in_pairs, Pairs, Either<exact, ExactWords, Sums>>>
         Single;
 

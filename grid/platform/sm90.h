@@ -62,10 +62,11 @@ struct Descriptor {
         return {first | uint32_t(next_slice) << 16, uint32_t(eight_rows)};
     }
     // For a product that transposes, which is M-major with the 128-byte swizzle. A slice is then 8
-    // rows of one depth, and slice s of depth k lies at 8 k + (s ^ k). `first` and `next_8_depths`
-    // are multiples of 64, as the start of shared memory is.
-    ORIEL_DEVICE static Descriptor of_runs(uint32_t first, int next_8_depths) {
-        return of(first, next_8_depths | 1 << 30, next_8_depths);
+    // rows of one depth, and slice s of depth k lies at 8 k + (s ^ k). All three are multiples of
+    // 64, as the start of shared memory is.
+    ORIEL_DEVICE static Descriptor of_runs(uint32_t first, int next_8_depths,
+                                           int next_64_rows = 64) {
+        return of(first, next_8_depths | 1 << 30, next_64_rows);
     }
     // K-major with that swizzle: a row is 8 slices, and slice s of row r lies at 8 r + (s ^ r % 8).
     // Rows count from the start of shared memory, so `first` may be that of any.
@@ -78,7 +79,7 @@ struct Descriptor {
 
 // `start` multiplies 64 x 16 by 16 x COLUMNS. A wave gets 16 of the rows, in the cells of the MMA
 // form, and a thread COLUMNS / 2 sums. Unless `adds`, the product replaces them. In tf32 it is
-// half as deep, and cannot transpose.
+// half as deep, and can transpose neither operand.
 template <int COLUMNS>
 struct Product;
 

@@ -13,11 +13,15 @@ constexpr int tma_rank = 5, tma_row_bytes = 128;
 constexpr int longest_box = 256, longest_box_step = 8;
 constexpr int64_t tma_stride_limit = int64_t(1) << 40;
 
-// For elements of two bytes, from the innermost axis out. That one has no stride, and the others'
-// are in bytes, a multiple of 16. A box takes every `steps`th element of those that it `spans`.
+// A load rounds f32 to tf32, if asked.
+enum class MapElement { BITS_16, F32, TF32 };
+
+// From the innermost axis out. That one has no stride, and the others' are in bytes, a multiple of
+// 16. A box takes every `steps`th element of those that it `spans`.
 struct TensorMapShape {
     uint64_t lengths[tma_rank], strides[tma_rank];
     uint32_t spans[tma_rank], steps[tma_rank];
+    MapElement element;
 };
 
 struct Corner {

@@ -155,7 +155,7 @@ def train(model, x, labels, steps):
 @pytest.fixture
 def volumes():
     torch.manual_seed(0)
-    x = torch.randn(2, 1, 8, 8, 8, device=DEVICE)
+    x = torch.randn(2, 1, 8, 8, 8).to(DEVICE)  # A GPU would draw other numbers.
     return x, torch.cat([x > 0, x < 0, x.abs() > 1], 1).float()
 
 

@@ -158,14 +158,14 @@ struct FlatMethod : Method {
 };
 
 struct FlatCosts {
-    static constexpr double start = 3500, job = 150, padded_job = 250, product = 5, weights = 2;
-    static constexpr double slices = 230, ragged_slices = 260, pieces = 150, piece = 500;
-    static constexpr double elements_first = 450, elements_apart = 550, elements_last = 600;
-    static constexpr double whole = 170, single_first = 300, single_last = 300, partial = 250;
-    static constexpr double stage = 1000, wait = 300, round = 300, crowding = 0.3;
-    static constexpr double lone_load = 0.8, lone_product = 1, lone_weights = 2, lone_job = 3,
-                            lone_store = 1.5;
-    static constexpr double adding = 3000, added = 150, split = 100;
+    static constexpr double start = 2900, job = 190, padded_job = 270, product = 7.7, weights = 2;
+    static constexpr double slices = 180, ragged_slices = 230, pieces = 150, piece = 500;
+    static constexpr double elements_first = 470, elements_apart = 570, elements_last = 710;
+    static constexpr double whole = 530, single_first = 650, single_last = 460, partial = 200;
+    static constexpr double stage = 1100, wait = 240, round = 290, crowding = 0.15;
+    static constexpr double lone_load = 1.6, lone_product = 1, lone_weights = 2, lone_job = 2.7,
+                            lone_store = 1.3;
+    static constexpr double adding = 2500, added = 860, split = 83;
 };
 
 template <class T, class Epilogue>

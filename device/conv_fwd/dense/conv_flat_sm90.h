@@ -10,14 +10,15 @@ namespace oriel {
 namespace internal {
 
 struct HopperFlatCosts {
-    static constexpr double start = 3500, job = 150, padded_job = 250, product = 2.2, weights = 2;
-    static constexpr double slices = 230, ragged_slices = 260, pieces = 150, piece = 500;
-    static constexpr double elements_first = 450, elements_apart = 550, elements_last = 600;
-    static constexpr double whole = 170, single_first = 300, single_last = 300, partial = 250;
-    static constexpr double stage = 300, wait = 900, round = 300, crowding = 0.3;
-    static constexpr double lone_load = 0.8, lone_product = 1, lone_weights = 2, lone_job = 3,
-                            lone_store = 1.5;
-    static constexpr double adding = 3000, added = 150, split = 100;
+    static constexpr double start = 2200, job = 400, padded_job = 430, product = 3.8,
+                            weights = 0.53;
+    static constexpr double slices = 370, ragged_slices = 400, pieces = 100, piece = 1900;
+    static constexpr double elements_first = 730, elements_apart = 830, elements_last = 770;
+    static constexpr double whole = 370, single_first = 530, single_last = 470, partial = 140;
+    static constexpr double stage = 460, wait = 1500, round = 190, crowding = 0.045;
+    static constexpr double lone_load = 0.56, lone_product = 4.6, lone_weights = 0.57,
+                            lone_job = 2.6, lone_store = 2.2;
+    static constexpr double adding = 2400, added = 930, split = 63;
 };
 
 template <class T, class Epilogue>

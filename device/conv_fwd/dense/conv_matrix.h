@@ -9,13 +9,13 @@ namespace oriel {
 namespace internal {
 
 struct MatrixCosts {
-    static constexpr double start = 3000, job = 500, stage = 300, line = 3, weight_slice = 0.1;
-    static constexpr double slices = 2, pairs = 2, taps = 2, runs = 1, few = 1.5, folded = 4;
-    static constexpr double elements_first = 3, elements_last = 8;
-    static constexpr double column = 1, step = 24, narrow_column = 0.7, alone = 0.7, wait = 800;
-    static constexpr double whole_last = 4, whole_square = 6, whole_row = 4, partial = 20;
-    static constexpr double single_last = 20, single_square = 40, single_row = 20;
-    static constexpr double adding = 3000, added = 0.2, stored = 1, scattered = 3;
+    static constexpr double start = 2500, job = 950, stage = 390, line = 2.5, weight_slice = 0.098;
+    static constexpr double slices = 2, pairs = 1.8, taps = 1.9, runs = 1, few = 2, folded = 2.5;
+    static constexpr double elements_first = 3.1, elements_last = 4.1;
+    static constexpr double column = 0.75, step = 10, narrow_column = 0.4, alone = 0.51, wait = 970;
+    static constexpr double whole_last = 9.7, whole_square = 12, whole_row = 9.3, partial = 13;
+    static constexpr double single_last = 17, single_square = 19, single_row = 14;
+    static constexpr double adding = 2700, added = 0.26, stored = 1.6, scattered = 2.9;
 };
 
 inline double matrix_microseconds(const DenseLayout &layout) {

@@ -23,14 +23,15 @@ const char *refuse_all_but_hopper(const oriel_problem &p) {
 }
 
 struct PipelineCosts {
-    static constexpr double start = 3000, job = 500, stage = 300, line = 3, weight_slice = 0.1;
-    static constexpr double slices = 2, pairs = 2, taps = 2, runs = 1, few = 1.5, folded = 4;
-    static constexpr double elements_first = 3, elements_last = 8;
-    static constexpr double column = 0.55, step = 17, narrow_column = 0.27, filling = 1,
-                            beside = 0.3;
-    static constexpr double whole_last = 4, whole_square = 6, whole_row = 4, partial = 20;
-    static constexpr double single_last = 20, single_square = 40, single_row = 20;
-    static constexpr double adding = 3000, added = 0.2, stored = 1, scattered = 3;
+    static constexpr double start = 5200, job = 1200, stage = 100, line = 1.2, weight_slice = 0.036;
+    static constexpr double slices = 2.7, pairs = 2.6, taps = 2, runs = 1.1, few = 1.1,
+                            folded = 3.6;
+    static constexpr double elements_first = 4, elements_last = 5.5;
+    static constexpr double column = 0.45, step = 12, narrow_column = 0.28, filling = 0.31,
+                            beside = 0.7;
+    static constexpr double whole_last = 5.7, whole_square = 9, whole_row = 5.1, partial = 16;
+    static constexpr double single_last = 28, single_square = 28, single_row = 22;
+    static constexpr double adding = 1700, added = 0.47, stored = 1.5, scattered = 3.2;
 };
 
 inline double pipeline_microseconds(const DenseLayout &layout) {

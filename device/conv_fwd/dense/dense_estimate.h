@@ -10,8 +10,8 @@ namespace oriel {
 namespace internal {
 
 struct DenseCosts {
-    static constexpr double read = 1, write = 1; // a byte's time, over that in a large copy
-    static constexpr double packing = 2500, packed_slice = 2;
+    static constexpr double read = 1.1, write = 1.3; // a byte's time, over that in a large copy
+    static constexpr double packing = 2400, packed_slice = 2.4;
 };
 
 // The time of two things that overlap, but not perfectly.

@@ -11,7 +11,7 @@
 #if defined(ORIEL_PLATFORM_CPU) || (defined(ORIEL_PLATFORM_NVIDIA) && __CUDACC_VER_MAJOR__ >= 12)
 #define ORIEL_MAY_HAVE_SM90A 1
 #include <oriel/device/conv_fwd/dense/conv_flat_sm90.h>
-#include <oriel/device/conv_fwd/dense/conv_wide_sm90.h>
+#include <oriel/device/conv_fwd/dense/conv_turned_sm90.h>
 #endif
 
 namespace oriel {
@@ -70,11 +70,12 @@ struct DenseTable {
     template <class Tile>
     using Hopper = ConvMatrixSm90Method<Tile, T, Epilogue>;
     typedef ConvWideSm90Method<Portable<Tile64>, T, Epilogue> HopperWide;
+    typedef ConvTurnedMethod<HopperWide, HopperFlat, T, Epilogue> HopperTurned;
 #else
     static constexpr bool hopper = false;
     template <class Tile>
     using Hopper = Table<>;
-    typedef Table<> HopperFlat, HopperWide;
+    typedef Table<> HopperFlat, HopperWide, HopperTurned;
 #endif
 
     // Marks a row that suits a problem if no other here has a lower estimate. The table so keeps
@@ -86,20 +87,21 @@ struct DenseTable {
 
     // clang-format off
     typedef Table<
-        If<hopper && half && brief, Rival<HopperWide>>,
-        If<hopper && rounded,       Rival<HopperFlat>>,
-        If<hopper && rounded,       Rival<Hopper<Hopper128>>>,
-        If<hopper && half,          Rival<Hopper<Hopper144>>>,
-        If<hopper && half,          Rival<Hopper<Hopper96>>>,
-        If<hopper && half,          Rival<Hopper<Volume64>>>,
-        If<hopper && rounded,       Rival<Hopper<Tile64>>>,
-        If<hopper && rounded,       Rival<Hopper<Hopper32>>>,
-        If<hopper && half,          Rival<Hopper<Hopper16>>>,
-        If<rounded,                 Rival<Flat>>,
-        If<up_to_f32,               Rival<Portable<Tile64>>>,
-        If<up_to_f32,               Rival<Portable<Tile32>>>,
-        If<up_to_f32,               Rival<Portable<Tile16>>>,
-        If<f64,                     ConvTiledMethod<T, Epilogue>>
+        If<hopper && rounded && brief, Rival<HopperWide>>,
+        If<hopper && rounded && brief, Rival<HopperTurned>>,
+        If<hopper && rounded,          Rival<HopperFlat>>,
+        If<hopper && rounded,          Rival<Hopper<Hopper128>>>,
+        If<hopper && half,             Rival<Hopper<Hopper144>>>,
+        If<hopper && half,             Rival<Hopper<Hopper96>>>,
+        If<hopper && half,             Rival<Hopper<Volume64>>>,
+        If<hopper && rounded,          Rival<Hopper<Tile64>>>,
+        If<hopper && rounded,          Rival<Hopper<Hopper32>>>,
+        If<hopper && half,             Rival<Hopper<Hopper16>>>,
+        If<rounded,                    Rival<Flat>>,
+        If<up_to_f32,                  Rival<Portable<Tile64>>>,
+        If<up_to_f32,                  Rival<Portable<Tile32>>>,
+        If<up_to_f32,                  Rival<Portable<Tile16>>>,
+        If<f64,                        ConvTiledMethod<T, Epilogue>>
     > Rows;
     // clang-format on
 

@@ -3,53 +3,50 @@
 #define ORIEL_DEVICE_CONV_FWD_DENSE_WIDE_LAYOUT_H
 
 #include <oriel/device/conv_fwd/dense/dense_estimate.h>
-#include <oriel/grid/dense/gridwise_conv_wide_sm90.h>
+#include <oriel/grid/dense/wide.h>
 
 namespace oriel {
 namespace internal {
 
 struct WideCosts {
-    static constexpr double start = 3000, box = 500, stored_place = 4;
-    static constexpr double step = 100, step_place = 3.8, input_place = 0.7, ragged_place = 0.5;
+    static constexpr double start = 3900, box = 370, stored_place = 8.3;
+    static constexpr double step = 100, step_place = 3.6, input_place = 0.3;
+    static constexpr double fetched_row = 2, ragged_row = 1.4;
 };
 
 struct WideLayout {
-    // Two slots of so many inputs leave room for the trays and four of weights.
-    static constexpr int most_input_places = 384;
-
     const DenseProblem *p;
     int box[ORIEL_AXES];
     int band; // the whole window along H, or 1
 
+    int element_bytes() const { return int(oriel_facts_of(p->dtype).bytes); }
+    int depth() const { return tma_row_bytes / element_bytes(); } // of a step
+    bool has_channels_first() const { return p->input.channel != 1; }
+
     int row_places() const { return box[ORIEL_D] * box[ORIEL_W]; }
-    int places() const {
-        return most(int(oriel_round_up(row_places() * box[ORIEL_H], WideTile::place_unit)),
-                    int(WideTile::fewest_places));
-    }
+    int places() const { return WideTile::rounded_up(row_places() * box[ORIEL_H]); }
     int64_t extra_rows() const { return (band - 1) * p->axis[ORIEL_H].dilation; }
     int64_t input_places() const { return places() + extra_rows() * row_places(); }
 
-    int64_t chunks() const { return oriel_ceil_div(p->in_channels, WideTile::depth); }
+    int64_t chunks() const { return oriel_ceil_div(p->in_channels, depth()); }
     int64_t bands(int a) const { return a == ORIEL_H && band > 1 ? 1 : p->axis[a].window; }
     int64_t stages() const { return chunks() * bands(ORIEL_D) * bands(ORIEL_H) * bands(ORIEL_W); }
     int64_t rounds() const {
         return oriel_ceil_div(count_boxes(*p, box, WideTile::channels), p->device.compute_units);
     }
 
-    // About the clocks of an H100. A step takes 4 for each place, and each row fetched slows it.
-    double cost() const {
-        const int64_t stage = band * (4 * places() + WideTile::channels) + input_places();
-        return double(rounds()) * double(stages() * stage + 4 * places() + 512);
-    }
-
     // Rows of inputs that start within a line of the cache take longer to fetch.
     double microseconds() const {
-        const bool is_ragged = p->in_channels % WideTile::depth != 0;
+        const int64_t row = has_channels_first() ? p->axis[ORIEL_W].in : p->in_channels;
+        const double inputs = double(input_places());
+        const double weights = band * double(oriel_min(p->out_channels, WideTile::channels));
         const double stage =
-            band * (WideCosts::step + WideCosts::step_place * places()) +
-            double(input_places()) * (WideCosts::input_place + is_ragged * WideCosts::ragged_place);
-        const double each =
-            double(stages()) * stage + WideCosts::box + WideCosts::stored_place * places();
+            overlapped(band * (WideCosts::step + WideCosts::step_place * places()) +
+                           WideCosts::input_place * inputs,
+                       WideCosts::fetched_row * (inputs + weights) +
+                           (row % depth() != 0) * WideCosts::ragged_row * inputs);
+        const double each = double(stages()) * stage + WideCosts::box +
+                            WideCosts::stored_place * places() * element_bytes() / 2;
         return (WideCosts::start + overlapped(double(rounds()) * each, memory_clocks(*p))) /
                p->tuning.clocks_per_microsecond;
     }
@@ -59,32 +56,42 @@ struct WideLayout {
         return oriel_even_part(p->axis[a].out, oriel_min(limit, longest_box / p->axis[a].stride));
     }
 
+    // Two slots of inputs must leave room for the trays and four of weights. Taps cannot move from
+    // strip to strip.
     void grow_from(int64_t width, int64_t limit) {
         const oriel_axis &column = p->axis[ORIEL_H];
         box[ORIEL_W] = int(width);
         box[ORIEL_H] = int(part(ORIEL_H, limit / width));
         box[ORIEL_D] = int(part(ORIEL_D, limit / (width * box[ORIEL_H])));
         band = int(column.window);
-        if (column.stride > 1 || input_places() > most_input_places ||
-            box[ORIEL_H] + extra_rows() > longest_box)
+        if (column.stride > 1 || input_places() > (element_bytes() == 2 ? 384 : 320) ||
+            box[ORIEL_H] + extra_rows() > longest_box ||
+            (has_channels_first() && width > WideTile::row_places))
             band = 1;
+    }
+
+    // The widest box that is narrower than `width`, or 0 if none is worth a try.
+    int64_t narrower(int64_t width) const {
+        if (has_channels_first())
+            return (width - 1) / WideTile::row_places * WideTile::row_places;
+        return width > 1 ? part(ORIEL_W, width - 1) : 0;
     }
 
     // Smaller boxes may share the work more evenly, and narrower ones share more inputs.
     static WideLayout choose(const DenseProblem &p) {
         WideLayout layout = {&p, {}, 1}, best = layout;
         double lowest = INFINITY;
-        for (int limit = WideTile::most_places; limit >= WideTile::fewest_places; limit -= 32) {
-            for (int64_t width = layout.part(ORIEL_W, limit);;
-                 width = layout.part(ORIEL_W, width - 1)) {
+        for (int limit = WideTile::most_places(layout.element_bytes()); limit > 0;
+             limit -= limit > 64 ? 32 : 16) {
+            for (int64_t width = layout.narrower(limit + 1); width > 0;
+                 width = layout.narrower(width)) {
                 layout.grow_from(width, limit);
-                const double cost = layout.cost();
+                const double cost = layout.microseconds();
                 if (cost < lowest) {
                     lowest = cost;
                     best = layout;
                 }
-                if (width <= 8 || layout.box[ORIEL_D] * layout.box[ORIEL_H] ==
-                                      p.axis[ORIEL_D].out * p.axis[ORIEL_H].out)
+                if (width <= 8)
                     break;
             }
         }

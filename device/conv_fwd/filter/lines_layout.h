@@ -30,21 +30,21 @@ struct LinesProblem : OrientedFilter {
 // See estimate.h. They count instructions, unless their names give another unit.
 struct LinesCosts {
     // Staging.
-    static constexpr double locate = 110, segment = 45, segment_latency = 200, load = 5.5,
-                            segment_waits = 1.6, load_line_clocks = 0.9;
-    static constexpr double tile_l2_share = 1.3, load_l2_share = 0.11, strands_l2_share = 0.5;
-    static constexpr double weights = 78, weights_waits = 0.42, weights_clocks = 1.1; // of a pack
+    static constexpr double locate = 87, segment = 40, segment_latency = 200, load = 6.5,
+                            segment_waits = 1.9, load_line_clocks = 0.87;
+    static constexpr double tile_l2_share = 1.2, load_l2_share = 0.1, strands_l2_share = 0.5;
+    static constexpr double weights = 78, weights_waits = 0.5, weights_clocks = 1.1; // of a pack
 
     // Sums. A go is the taps along D that a thread takes at once.
-    static constexpr double band = 64, go = 30, column = 12, line = 4.2, multiply_add = 1.1;
-    static constexpr double overlapped_share = 0.36; // of those, which add no latency
-    static constexpr double skipped_row_share = 0.75, skipped_column_share = 0.68;
-    static constexpr double read_clocks = 1.1, conflicting_read_clocks = 1.65;
-    static constexpr double own_weight_clocks = 0.79, shared_weight_clocks = 0.3;
+    static constexpr double band = 75, go = 38, column = 14, line = 4.1, multiply_add = 1.1;
+    static constexpr double overlapped_share = 0.26; // of those, which add no latency
+    static constexpr double skipped_row_share = 0.77, skipped_column_share = 0.69;
+    static constexpr double read_clocks = 1.1, conflicting_read_clocks = 1.6;
+    static constexpr double own_weight_clocks = 0.64, shared_weight_clocks = 0.3;
 
     // Stores.
-    static constexpr double thread = 160, run = 38, store = 5.5, member = 1.3, team_waits = 0.21;
-    static constexpr double store_line_clocks = 1.2, store_l2_share = 0.94, store_line_bytes = 25;
+    static constexpr double thread = 390, run = 35, store = 7.2, member = 1.5, team_waits = 0.21;
+    static constexpr double store_line_clocks = 1.2, store_l2_share = 0.88, store_line_bytes = 23;
 };
 
 struct LinesLayout {

@@ -31,10 +31,10 @@ struct PlanesProblem : VectorsProblem {
 
 // See estimate.h. They count instructions, unless their names give another unit.
 struct PlanesCosts {
-    static constexpr double thread = 250, start_waits = 1.5;
-    static constexpr double fetch = 70, step_waits = 1, store = 70;
-    static constexpr double pass = 20, multiply_add = 1.15, turn = 90;
-    static constexpr double line_clocks = 1;
+    static constexpr double thread = 340, start_waits = 1.2;
+    static constexpr double fetch = 110, step_waits = 0.6, store = 89;
+    static constexpr double pass = 24, multiply_add = 1.2, turn = 200;
+    static constexpr double line_clocks = 1.1;
 };
 
 struct PlanesLayout {

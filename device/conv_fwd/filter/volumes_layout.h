@@ -10,8 +10,8 @@ namespace internal {
 
 // See estimate.h. They count instructions, unless their names give another unit.
 struct VolumesCosts {
-    static constexpr double thread = 400, start_waits = 1.5, plane_waits = 1;
-    static constexpr double deep = 60, down = 25, across = 65, multiply_add = 1.15;
+    static constexpr double thread = 400, start_waits = 1.5, plane_waits = 1.1;
+    static constexpr double deep = 70, down = 26, across = 75, multiply_add = 1.7;
     static constexpr double line_clocks = 1;
 };
 

@@ -72,7 +72,7 @@ struct AsyncProduct {
     uint64_t left, right;
     int columns;
     Factor factor;
-    bool transposes, adds;
+    bool transposes_left, transposes_right, adds;
 };
 
 struct AsyncStore {

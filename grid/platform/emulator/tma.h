@@ -13,18 +13,32 @@ struct TensorMap {
 
 namespace cpu {
 
+inline uint32_t element_bytes(const TensorMapShape &shape) {
+    return shape.element == MapElement::BITS_16 ? 2 : 4;
+}
+
+inline void round_to_tf32(char *slice) {
+    uint32_t words[4];
+    memcpy(words, slice, sizeof words);
+    for (uint32_t &word : words)
+        word = (word & 0x7fffffff) > 0x7f800000 ? 0x7fc00000
+                                                : (word + 0xfff + (word >> 13 & 1)) & 0xffffe000;
+    memcpy(slice, words, sizeof words);
+}
+
 // Calls `copy(shared, global)` for each slice of a box, with no `global` outside the tensor. Gives
 // the box's bytes.
 template <class Copy>
 int each_slice(const TensorMap &map, const Corner &corner, uint32_t address, const Copy &copy) {
     const TensorMapShape &shape = map.shape;
+    const uint32_t bytes = element_bytes(shape);
     uint32_t counts[tma_rank] = {}, rows = 1;
     for (int i = 1; i < tma_rank; i++)
         rows *= counts[i] = (shape.spans[i] - 1) / shape.steps[i] + 1;
     for (uint32_t slice = 0; slice < 8 * rows; slice++) {
-        const uint64_t first = uint64_t(corner.at[0]) + uint64_t(slice % 8) * 8;
+        const uint64_t first = uint64_t(corner.at[0]) + uint64_t(slice % 8) * 16 / bytes;
         bool is_inside = first < shape.lengths[0];
-        uint64_t offset = 2 * first;
+        uint64_t offset = bytes * first;
         for (uint32_t i = 1, rest = slice / 8; i < tma_rank; rest /= counts[i++]) {
             const uint64_t at =
                 uint64_t(corner.at[i]) + uint64_t(rest % counts[i]) * shape.steps[i];
@@ -53,8 +67,9 @@ inline bool can_encode_tensor_maps() {
 
 // It refuses what the driver does, and rows that are not whole slices.
 inline int encode_tensor_map(TensorMap &map, const void *data, const TensorMapShape &shape) {
-    bool is_valid = reinterpret_cast<uintptr_t>(data) % 16 == 0 && shape.lengths[0] % 8 == 0 &&
-                    2 * shape.spans[0] == tma_row_bytes;
+    const uint32_t bytes = cpu::element_bytes(shape);
+    bool is_valid = reinterpret_cast<uintptr_t>(data) % 16 == 0 &&
+                    bytes * shape.lengths[0] % 16 == 0 && bytes * shape.spans[0] == tma_row_bytes;
     for (int i = 1; i < tma_rank; i++)
         is_valid = is_valid && cpu::within(shape.lengths[i], uint64_t(1) << 32) &&
                    cpu::within(shape.spans[i], longest_box) &&
@@ -68,11 +83,13 @@ ORIEL_DEVICE void prefetch_map(const TensorMap &) {}
 
 ORIEL_DEVICE void tma_load(uint32_t to, const TensorMap &map, const Corner &corner,
                            uint32_t barrier) {
-    const int bytes = cpu::each_slice(map, corner, to, [](char *shared, const char *global) {
+    const int bytes = cpu::each_slice(map, corner, to, [&](char *shared, const char *global) {
         if (global)
             memcpy(shared, global, 16);
         else
             memset(shared, 0, 16);
+        if (map.shape.element == MapElement::TF32)
+            cpu::round_to_tf32(shared);
     });
     cpu::Barrier::at(barrier).receive(bytes);
 }

@@ -168,17 +168,21 @@ ORIEL_DEVICE void finish_products(float *sums) {
                  : "+l"(left), "+l"(right), "+r"(adds),                                  \
                    "+f"(sums[0]) ORIEL_SUMS_##columns(ORIEL_SUM_VALUE))
 
+#define ORIEL_WGMMA_16(columns, left, right)                                             \
+    if (is_f16(T())) ORIEL_WGMMA(columns, 16, "f16", ", " #left ", " #right);            \
+    else             ORIEL_WGMMA(columns, 16, "bf16", ", " #left ", " #right)
+
 #define ORIEL_PRODUCT(columns)                                                           \
     template <>                                                                          \
     struct Product<columns> {                                                            \
-        template <class T, bool TRANSPOSES>                                              \
+        template <class T, bool TRANSPOSES_LEFT, bool TRANSPOSES_RIGHT = false>          \
         ORIEL_DEVICE static void start(float *sums, uint64_t left, uint64_t right,       \
                                        uint32_t adds) {                                  \
-            if (is_tf32(T()))                   ORIEL_WGMMA(columns, 8, "tf32", "");     \
-            else if (is_f16(T()) && TRANSPOSES) ORIEL_WGMMA(columns, 16, "f16", ", 1, 0");  \
-            else if (is_f16(T()))               ORIEL_WGMMA(columns, 16, "f16", ", 0, 0");  \
-            else if (TRANSPOSES)                ORIEL_WGMMA(columns, 16, "bf16", ", 1, 0"); \
-            else                                ORIEL_WGMMA(columns, 16, "bf16", ", 0, 0"); \
+            if (is_tf32(T()))          ORIEL_WGMMA(columns, 8, "tf32", "");              \
+            else if (TRANSPOSES_LEFT && TRANSPOSES_RIGHT) ORIEL_WGMMA_16(columns, 1, 1); \
+            else if (TRANSPOSES_LEFT)  ORIEL_WGMMA_16(columns, 1, 0);                    \
+            else if (TRANSPOSES_RIGHT) ORIEL_WGMMA_16(columns, 0, 1);                    \
+            else                       ORIEL_WGMMA_16(columns, 0, 0);                    \
         }                                                                                \
     };
 

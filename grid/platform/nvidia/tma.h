@@ -38,8 +38,11 @@ inline bool can_encode_tensor_maps() {
 }
 
 inline int encode_tensor_map(TensorMap &map, const void *data, const TensorMapShape &shape) {
+    const CUtensorMapDataType types[] = {CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                                         CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+                                         CU_TENSOR_MAP_DATA_TYPE_TFLOAT32};
     const auto encode = [&] {
-        return tensor_map_encoder()(&map.encoded, CU_TENSOR_MAP_DATA_TYPE_UINT16, tma_rank,
+        return tensor_map_encoder()(&map.encoded, types[int(shape.element)], tma_rank,
                                     const_cast<void *>(data), shape.lengths, shape.strides + 1,
                                     shape.spans, shape.steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
                                     CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,

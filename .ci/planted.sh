@@ -53,6 +53,11 @@ each_fault() {
         grid/dense/dense_loadings.h '.words[0] & masks[i]' '.words[0]'
     "$1" "A slot of Hopper's pipeline given back too soon" hopper_layers \
         grid/dense/gridwise_conv_matrix_sm90.h 'wait_products<1>();' ''
+    "$1" 'A NaN that crosses merged groups' conv_rules grid/dense/groups.h \
+        'if (!__builtin_isnan(all))' 'if (true)'
+    "$1" 'A flat stage overwritten while it is multiplied' instances_dense \
+        grid/dense/gridwise_conv_flat.h 'right.moved(slice * FlatTile::slice_pitch)});
+        sync_block();' 'right.moved(slice * FlatTile::slice_pitch)});'
     "$1" 'A box stored before its tray is full' hopper_wide grid/dense/wide_results.h \
         'sync_some<warpgroup_threads>(1 + warpgroup);
         if (member() == 0)' 'if (member() == 0)'

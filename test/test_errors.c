@@ -131,7 +131,7 @@ START_TEST(given_strides_must_agree_with_a_packed_layout) {
 START_TEST(fields_from_a_later_release_are_unsupported) {
     REFUSE_POOL(desc.reserved[7] = 7, UNSUPPORTED("reserved[7] is 7"));
     REFUSE_POOL(desc.indices.reserved[0] = 7, UNSUPPORTED("indices.reserved[0] is 7"));
-    REFUSE_POOL(desc.selection.reserved[3] = 7, UNSUPPORTED("selection.reserved[3] is 7"));
+    REFUSE_POOL(desc.selection.reserved[2] = 7, UNSUPPORTED("selection.reserved[2] is 7"));
     REFUSE_CONV(desc.reserved[0] = 7, UNSUPPORTED("reserved[0] is 7"));
     REFUSE_CONV(desc.weight.reserved[1] = 7, UNSUPPORTED("weight.reserved[1] is 7"));
 }

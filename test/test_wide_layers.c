@@ -184,6 +184,22 @@ START_TEST(any_tensor_may_be_unaligned) {
     }
 }
 
+START_TEST(tensors_are_copied_only_within_the_callers_allowance) {
+    if (is_skipped())
+        return;
+    oriel_conv_desc desc = {.input = {.dtype = ORIEL_F16, .lengths = {1, 64, 1, 7, 7}},
+                            .weight.lengths = {32, 64, 1, 1, 1},
+                            .selection.instance = "conv_wide_sm90_f16_turned"};
+    const size_t copies = (size_t)2 * 49 * (64 + 32);
+    oriel_plan *plan = NULL;
+    ck_assert_int_eq(oriel_plan_conv(&desc, &plan), ORIEL_UNSUPPORTED);
+    desc.selection.copy_bytes = copies - 1;
+    ck_assert_int_eq(oriel_plan_conv(&desc, &plan), ORIEL_UNSUPPORTED);
+    desc.selection.copy_bytes = copies;
+    expect_ok(oriel_plan_conv(&desc, &plan));
+    oriel_plan_destroy(plan);
+}
+
 static void *run_once(void *argument) {
     const test_run *run = argument;
     return oriel_run(run->plan, &run->buffers, NULL) == ORIEL_OK ? argument : NULL;
@@ -213,5 +229,6 @@ int main(void) {
     return RUN_TESTS("wide layers", random_layers_match_the_reference,
                      every_size_of_box_is_multiplied, any_axis_may_pass_65535,
                      tensors_may_have_billions_of_elements, any_tensor_may_be_unaligned,
+                     tensors_are_copied_only_within_the_callers_allowance,
                      a_run_may_be_the_first_call_of_a_thread);
 }

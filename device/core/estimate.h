@@ -3,7 +3,7 @@
 //
 // What is counted, such as a window's loads, follows from the problem. What each of those costs is
 // a property of the kernel, and stands in a struct named `...Costs` beside its method. Those
-// figures are fitted to an H100's times for drawn problems, each under many tiles, so a figure also
+// figures are fitted to Hopper's times for drawn problems, each under many tiles, so a figure also
 // stands for what the model leaves out. The rates of the GPU itself are in its tuning record.
 #ifndef ORIEL_DEVICE_CORE_ESTIMATE_H
 #define ORIEL_DEVICE_CORE_ESTIMATE_H

@@ -124,6 +124,7 @@ static inline oriel_status oriel_plan_choose(oriel_plan *plan, const oriel_opera
     ORIEL_TRY(
         oriel_explain_runtime(why, "no GPU can be used", oriel_query_device(&problem->device)));
     problem->tuning = oriel_tuning_of(&problem->device);
+    problem->copy_bytes = selection->copy_bytes;
     problem->aligned = true;
     problem->samples = oriel_max(problem->samples, 1); /* an empty batch is never launched */
     return oriel_plan_adopt(plan, forced, why);

@@ -52,7 +52,8 @@ typedef struct oriel_problem {
     bool is_transposed;         /* It is a data gradient whose `grad` is the caller's input. */
     oriel_dtype gradient_dtype; /* of the weights' gradient */
 
-    bool aligned; /* as ORIEL_IS_ALIGNED says (draft.h) */
+    size_t copy_bytes; /* as the selection allows */
+    bool aligned;      /* as ORIEL_IS_ALIGNED says (draft.h) */
     oriel_device_limits device;
     oriel_tuning tuning;
 } oriel_problem;

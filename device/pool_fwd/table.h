@@ -91,7 +91,8 @@ struct PoolTable {
     };
     struct GatherChannels : GatherTile {
         static constexpr int channels = least(int(wide), 8);
-        static constexpr int resident_blocks = tuned && !is_exact<Reducer>() ? 4 : 0; // or it spills
+        // Left to itself, ptxas spills a sum.
+        static constexpr int resident_blocks = tuned && !is_exact<Reducer>() ? 4 : 0;
     };
 
     template <class Tile>

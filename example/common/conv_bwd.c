@@ -4,7 +4,7 @@
 static oriel_conv_bwd_desc describe(const problem *task, const char *instance) {
     return (oriel_conv_bwd_desc){.forward = conv_describe(task, NULL),
                                  .output.dtype = task->output_dtype,
-                                 .selection.instance = instance};
+                                 .selection = {.instance = instance, .copy_bytes = COPY_BYTES}};
 }
 
 static oriel_status plan_data(const problem *task, const char *instance, oriel_plan **plan) {

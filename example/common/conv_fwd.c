@@ -15,7 +15,7 @@ oriel_conv_desc conv_describe(const problem *task, const char *instance) {
                             .activation = task->activation,
                             .padding = task->padding,
                             .pad_value = task->pad_value,
-                            .selection.instance = instance};
+                            .selection = {.instance = instance, .copy_bytes = COPY_BYTES}};
     numbers_copy(desc.stride, &task->stride);
     numbers_copy(desc.dilation, &task->dilation);
     numbers_copy(desc.pad_before, &task->pad_before);

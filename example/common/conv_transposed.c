@@ -13,15 +13,16 @@ static bool settle(problem *task, failure *why) {
 }
 
 static oriel_conv_transposed_desc describe(const problem *task, const char *instance) {
-    oriel_conv_transposed_desc desc = {.spatial_axes = problem_axes(task),
-                                       .input = problem_input(task),
-                                       .weight = problem_weight(task),
-                                       .groups = task->groups,
-                                       .math = task->math,
-                                       .has_scale = task->has_scale,
-                                       .has_residual = task->has_residual,
-                                       .activation = task->activation,
-                                       .selection.instance = instance};
+    oriel_conv_transposed_desc desc = {
+        .spatial_axes = problem_axes(task),
+        .input = problem_input(task),
+        .weight = problem_weight(task),
+        .groups = task->groups,
+        .math = task->math,
+        .has_scale = task->has_scale,
+        .has_residual = task->has_residual,
+        .activation = task->activation,
+        .selection = {.instance = instance, .copy_bytes = COPY_BYTES}};
     numbers_copy(desc.stride, &task->stride);
     numbers_copy(desc.dilation, &task->dilation);
     numbers_copy(desc.pad_before, &task->pad_before);

@@ -7,6 +7,8 @@
 
 typedef struct operation operation;
 
+enum { COPY_BYTES = 1 << 29 }; /* See oriel_selection. */
+
 /* As in the library's descriptors, zero means the default, and a gradient is described by its
  * forward problem. */
 typedef struct problem {

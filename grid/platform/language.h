@@ -5,6 +5,9 @@
 
 #include <oriel/grid/platform/detect.h>
 
+// For what hundreds of instances call on the host, which compile faster if it is not inlined.
+#define ORIEL_OUTLINED __attribute__((noinline)) inline
+
 #if defined(ORIEL_PLATFORM_AMD)
 
 #ifndef __HIP__
@@ -46,9 +49,6 @@
 
 #define ORIEL_DEVICE __device__ __forceinline__
 #define ORIEL_HOST_DEVICE __host__ __device__ __forceinline__
-
-// For a host function that hundreds of instances call. They compile faster if it is not inlined.
-#define ORIEL_OUTLINED __attribute__((noinline)) inline
 
 // Each goes before a loop. Unrolling for the emulator would only cost compile time.
 #if defined(__CUDA_ARCH__) || defined(__HIP__)

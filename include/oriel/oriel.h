@@ -100,7 +100,10 @@ typedef struct oriel_tensor {
 typedef struct oriel_selection {
     const char *instance; /* Use the instance of this name. Names may change between releases. */
     bool timed;           /* Time the candidates on scratch buffers, and keep the fastest. */
-    int64_t reserved[4];
+    /* The most workspace that a convolution may take for copies of its input and its output in
+     * another layout, where that is faster. */
+    size_t copy_bytes;
+    int64_t reserved[3];
 } oriel_selection;
 
 /* What a window reads outside the input. Each goes on as far as needed, also where the padding is

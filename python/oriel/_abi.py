@@ -117,7 +117,12 @@ class Tensor(Struct):
 
 
 class Selection(Struct):
-    _fields_ = (("instance", c_char_p), ("timed", c_bool), ("reserved", c_int64 * 4))
+    _fields_ = (
+        ("instance", c_char_p),
+        ("timed", c_bool),
+        ("copy_bytes", c_size_t),
+        ("reserved", c_int64 * 3),
+    )
 
 
 class PoolDesc(Struct):

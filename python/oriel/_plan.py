@@ -10,6 +10,7 @@ from . import _abi as abi
 from ._library import library
 
 CACHED_PLANS = 2048
+COPY_BYTES = 2**29  # See oriel_selection.
 
 
 def names(lookup: Callable[[int], bytes | None]) -> list[str]:
@@ -27,6 +28,7 @@ class Plan:
     def __init__(self, operation: str, desc: abi.Struct) -> None:
         """`operation` ends the name of the planning function, as "pool" or "conv_bwd_data" do."""
         self.handle = ctypes.c_void_p()
+        desc.selection.copy_bytes = COPY_BYTES
         getattr(library(), f"oriel_plan_{operation}")(desc, self.handle)
         # At exit a daemon thread may still be running the plan, so it is left to the system then.
         weakref.finalize(self, library().oriel_plan_destroy, self.handle).atexit = False

@@ -127,7 +127,7 @@ def test_a_crop_keeps_its_memory_format_and_has_second_derivatives(name, layout)
     x = whole(2, 4, 9, 8, dtype=torch.float64, layout=layout)[:, :, 2:, 1:]
     weight = whole(4, 4, 3, 3, dtype=torch.float64, layout=layout)
     found = derivatives(lambda *inputs: LAYERS[name](ours, *inputs), x, weight)
-    # On a GPU, PyTorch 2.11's own gradient of a padded channels-last average differs from the CPU's.
+    # On a GPU, PyTorch 2.11's gradient of a padded channels-last average differs from the CPU's.
     expected = derivatives(lambda *inputs: LAYERS[name](stock, *inputs), x.cpu(), weight.cpu())
     assert_close(found, expected, check_device=False)
     assert found[0].is_contiguous(memory_format=layout)

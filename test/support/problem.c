@@ -103,8 +103,10 @@ ref_operands operands_of(void *const pointers[BUFFER_ROLES]) {
 oriel_status problem_try_plan(const test_problem *problem, const char *instance,
                               oriel_plan **plan) {
     test_problem forced = *problem;
+    oriel_selection *selection = problem_view(&forced).selection;
+    selection->copy_bytes = SIZE_MAX;
     if (instance)
-        problem_view(&forced).selection->instance = instance;
+        selection->instance = instance;
     return problem_operation(problem)->plan(&forced, plan);
 }
 

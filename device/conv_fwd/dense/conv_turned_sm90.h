@@ -18,8 +18,6 @@ struct TurningCosts {
 
 // The given problem, and the two that the wide kernel may get in its place.
 struct TurnedProblem : oriel_problem {
-    static constexpr int64_t most_bytes = 256 << 20; // of the copies
-
     FlatProblem flat;
     bool packs_weights;
     oriel_problem unturned, turned;
@@ -52,7 +50,8 @@ struct TurnedProblem : oriel_problem {
 
     // Packed tensors leave out a gradient's phases, which would each turn the same input.
     bool can_turn() const {
-        return oriel_is_packed(this) && input_bytes() + output_bytes() <= most_bytes;
+        return oriel_is_packed(this) &&
+               size_t(input_bytes() + output_bytes()) <= least(copy_bytes, size_t(INT32_MAX));
     }
 
     double turning_microseconds() const {
@@ -95,8 +94,8 @@ struct ConvTurnedMethod : Method {
             return "one group, several places, and channels in whole packs";
         return estimate(given) < INFINITY
                    ? nullptr
-                   : "other weights or packed channels-first tensors of at most 256 MB, "
-                     "which the wide kernel can take once they are turned";
+                   : "weights that are not channels last, or packed channels-first tensors and the "
+                     "selection.copy_bytes to copy them";
     }
 
     static double estimate(const oriel_problem &given) {

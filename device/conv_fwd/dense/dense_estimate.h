@@ -1,5 +1,5 @@
 // Internal. What the estimates of the dense methods share. As in estimate.h, the counts follow from
-// the problem, and the figures in each struct named `...Costs` are fitted to an H100's times. They
+// the problem, and the figures in each struct named `...Costs` are fitted to Hopper's times. They
 // are clocks unless they say otherwise.
 #ifndef ORIEL_DEVICE_CONV_FWD_DENSE_DENSE_ESTIMATE_H
 #define ORIEL_DEVICE_CONV_FWD_DENSE_DENSE_ESTIMATE_H

@@ -30,7 +30,7 @@ inline void shuffle_lanes(void *const *operands, int lanes) {
     }
 }
 
-ORIEL_CPU_OUTLINED uint32_t shuffle(uint32_t value, int lane_mask) {
+ORIEL_OUTLINED uint32_t shuffle(uint32_t value, int lane_mask) {
     ShuffleOperands operands = {value, lane_mask, 0};
     execute_in_wave(shuffle_lanes, &operands);
     return operands.result;
@@ -53,7 +53,7 @@ inline void require_shared(const Block &block, const void *address, int bytes) {
 
 // The destination holds poison from now until the wait: the worst of landing early and late.
 template <int BYTES>
-ORIEL_CPU_OUTLINED void start_copy(void *shared, const void *global) {
+ORIEL_OUTLINED void start_copy(void *shared, const void *global) {
     Block &block = *block_of_host_thread();
     require_aligned(global, BYTES);
     require_aligned(shared, BYTES);
@@ -66,11 +66,11 @@ ORIEL_CPU_OUTLINED void start_copy(void *shared, const void *global) {
     memset(shared, POISON, BYTES);
 }
 
-ORIEL_CPU_OUTLINED void close_copy_group() {
+ORIEL_OUTLINED void close_copy_group() {
     running_thread().copies.close_group();
 }
 
-ORIEL_CPU_OUTLINED void land_copies(int pending_groups) {
+ORIEL_OUTLINED void land_copies(int pending_groups) {
     Queue<AsyncCopy> &copies = running_thread().copies;
     const int due = copies.due(pending_groups);
     for (int i = 0; i < due; ++i)
@@ -87,7 +87,7 @@ const uint32_t F16_REBIAS = (127 - 15) << 10;
 const int F16_DROPPED_BITS = 23 - 10;
 const float F16_SUBNORMAL_STEP = 1.0f / (1 << 24);
 
-__attribute__((const)) ORIEL_CPU_OUTLINED float widen_f16(uint32_t half) {
+__attribute__((const)) ORIEL_OUTLINED float widen_f16(uint32_t half) {
     const uint32_t magnitude = half & ~F16_SIGN;
     float value;
     if (magnitude >= F16_INFINITY) {
@@ -101,7 +101,7 @@ __attribute__((const)) ORIEL_CPU_OUTLINED float widen_f16(uint32_t half) {
     return half & F16_SIGN ? -value : value;
 }
 
-__attribute__((const)) ORIEL_CPU_OUTLINED uint32_t round_to_f16(float value) {
+__attribute__((const)) ORIEL_OUTLINED uint32_t round_to_f16(float value) {
     if (value != value)
         return F16_NAN;
     const uint32_t sign = signbit(value) ? F16_SIGN : 0;

@@ -62,7 +62,7 @@ inline void return_block(Block *block) {
     pthread_mutex_unlock(&spares.mutex);
 }
 
-ORIEL_CPU_OUTLINED oriel_cpu_error run_launch(const Launch &launch) {
+ORIEL_OUTLINED oriel_cpu_error run_launch(const Launch &launch) {
     oriel_cpu_settings settings;
     if (const oriel_cpu_error error = oriel_cpu_read_settings(&settings))
         return error;

@@ -78,9 +78,9 @@ struct WaveOperands {
     float sums[256];
 };
 
-ORIEL_CPU_UNSANITIZED ORIEL_CPU_OUTLINED void multiply_seated(const SeatNumbers &seats, Factor kind,
-                                                              void (*add)(MatrixProduct &),
-                                                              WaveOperands &wave) {
+ORIEL_CPU_UNSANITIZED ORIEL_OUTLINED void multiply_seated(const SeatNumbers &seats, Factor kind,
+                                                          void (*add)(MatrixProduct &),
+                                                          WaveOperands &wave) {
     MatrixProduct product;
     product.has_f16 = kind == Factor::f16;
     product.columns = seats.columns;
@@ -98,9 +98,8 @@ ORIEL_CPU_UNSANITIZED ORIEL_CPU_OUTLINED void multiply_seated(const SeatNumbers 
             wave.sums[seats.sums[i][j]] = product.sums[i][j];
 }
 
-ORIEL_CPU_OUTLINED void multiply_wave(const SeatNumbers &seats, Factor kind,
-                                      void (*add)(MatrixProduct &), void *const *operands,
-                                      int lanes) {
+ORIEL_OUTLINED void multiply_wave(const SeatNumbers &seats, Factor kind,
+                                  void (*add)(MatrixProduct &), void *const *operands, int lanes) {
     if (lanes != seats.lanes)
         fault("a matrix instruction in a wave of the wrong size");
     const int words[] = {seats.lane_factors(0) / 2, seats.lane_factors(1) / 2},
@@ -129,8 +128,8 @@ void multiply_lanes(void *const *operands, int lanes) {
 }
 
 // `multiply_all` is the `multiply_lanes` of the instruction and the GPU.
-ORIEL_CPU_OUTLINED void multiply(void (*multiply_all)(void *const *, int), float *sums,
-                                 const uint32_t *left, const uint32_t *right) {
+ORIEL_OUTLINED void multiply(void (*multiply_all)(void *const *, int), float *sums,
+                             const uint32_t *left, const uint32_t *right) {
     ProductOperands operands = {sums, {left, right}};
     execute_in_wave(multiply_all, &operands);
 }

@@ -166,7 +166,7 @@ ORIEL_CPU_UNSANITIZED inline Floats add_products(Floats sum, const Factors *left
 }
 
 template <class Adder>
-ORIEL_CPU_UNSANITIZED ORIEL_CPU_OUTLINED void accumulate(MatrixProduct &p) {
+ORIEL_CPU_UNSANITIZED ORIEL_OUTLINED void accumulate(MatrixProduct &p) {
     Factors right[4][16], left[16];
     for (int j = 0; j < p.columns; j += 4)
         for (int k = 0; k < 16; k++)

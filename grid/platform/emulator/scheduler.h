@@ -20,9 +20,6 @@ struct dim3 {
         : x(along_x), y(along_y), z(along_z) {}
 };
 
-// For all that kernels call but need not inline: hundreds of instances compile much faster.
-#define ORIEL_CPU_OUTLINED __attribute__((noinline)) inline
-
 namespace oriel {
 namespace internal {
 namespace cpu {
@@ -87,10 +84,10 @@ inline Block *&block_of_host_thread() {
 }
 
 // Constant while a GPU thread lives, so the compiler may merge the calls.
-__attribute__((const)) ORIEL_CPU_OUTLINED const Block &this_block() {
+__attribute__((const)) ORIEL_OUTLINED const Block &this_block() {
     return *block_of_host_thread();
 }
-__attribute__((const)) ORIEL_CPU_OUTLINED const Thread &this_thread() {
+__attribute__((const)) ORIEL_OUTLINED const Thread &this_thread() {
     return *block_of_host_thread()->running;
 }
 
@@ -99,7 +96,7 @@ inline Thread &running_thread() {
 }
 
 // Ends the program for what would be a fault, a hang or undefined on a GPU.
-[[noreturn]] ORIEL_CPU_OUTLINED void fault(const char *what) {
+[[noreturn]] ORIEL_OUTLINED void fault(const char *what) {
     const Block &block = *block_of_host_thread();
     const dim3 &thread = block.running->index;
     fprintf(stderr, "oriel: emulated kernel, block (%u, %u, %u), thread (%u, %u, %u): %s\n",
@@ -240,7 +237,7 @@ inline void wait_for_next_round(Block &block) {
 }
 
 // A thread that polled in the last round has yet to come here.
-ORIEL_CPU_OUTLINED void wait_at_barrier() {
+ORIEL_OUTLINED void wait_at_barrier() {
     Block &block = *block_of_host_thread();
     do
         wait_for_next_round(block);

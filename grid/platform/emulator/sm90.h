@@ -52,7 +52,7 @@ struct Barrier {
 };
 
 // The lanes meet first, so that all of them find the barrier in one state.
-ORIEL_CPU_OUTLINED void wait_for_some(int barrier, int threads) {
+ORIEL_OUTLINED void wait_for_some(int barrier, int threads) {
     int &arrivals = block_of_host_thread()->some_arrivals[barrier];
     const int complete = (arrivals++ / threads + 1) * threads;
     sync_wave();
@@ -134,7 +134,7 @@ void finish_products_in_lanes(void *const *threads, int lanes) {
         static_cast<Thread *>(threads[lane])->products.drop(due);
 }
 
-ORIEL_CPU_OUTLINED void start_product(const AsyncProduct &product) {
+ORIEL_OUTLINED void start_product(const AsyncProduct &product) {
     running_thread().products.append() = product;
 }
 

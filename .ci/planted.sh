@@ -74,11 +74,15 @@ each_gradient_fault() {
     "$1" 'Adaptive windows that end at the floor' instances_pool_bwd device/backward/holders.h \
         'axis.in + axis.out - 1, 0, divider(axis.out)' 'axis.in, 0, divider(axis.out)'
     "$1" 'Overlapping windows scattered out of step' races \
-        grid/backward/gridwise_pool_scatter.h 'p.overlaps && i < steps' 'false'
+        grid/backward/gridwise_pool_scatter.h 'if (p.may_meet)' 'if (false)'
     "$1" 'An index followed out of its window' instances_pool_bwd \
-        grid/backward/gridwise_pool_scatter.h ' && digits[a] < spans[a].end' ''
+        grid/backward/gridwise_pool_scatter.h 'least(span.end, ' 'least(span.end + 1, '
+    "$1" 'A gradient repeated between the windows' instances_pool_bwd \
+        grid/backward/gridwise_pool_repeat.h 'tap < taps && ' 'tap <= taps && '
+    "$1" 'A window that begins late left out of a pass' instances_pool_bwd \
+        grid/backward/gridwise_pool_unfold.h 'middle.end < last.end' 'middle.end + 1 < last.end'
     "$1" 'The usual divisor for the last window' instances_pool_bwd \
-        grid/backward/gridwise_pool_spread.h ' && window.end <= inner.end' ''
+        grid/backward/portion.h ' && window.end <= inner.end' ''
     "$1" 'A zero factor that meets a NaN' instances_pool_bwd grid/backward/holders.h \
         'wanted ? added : sum' 'wanted ? added : sum + 0 * b'
     "$1" 'A maximum counted for each tap that repeats it' instances_pool_bwd \

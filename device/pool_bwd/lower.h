@@ -6,6 +6,7 @@
 #include <oriel/device/backward/stepped.h>
 #include <oriel/device/pool_bwd/operation.h>
 #include <oriel/device/pool_fwd/lower.h>
+#include <oriel/grid/backward/portion.h>
 
 namespace oriel {
 namespace internal {
@@ -22,6 +23,15 @@ inline double uniform_divisor(const oriel_problem &p) {
         taps *= counts_all ? double(axis.window) : 0;
     }
     return taps;
+}
+
+// A divisor that all windows have goes with the axis `dividing`.
+template <class T>
+Portion<Real<T>> lower_portion(const oriel_problem &p, int a, int dividing) {
+    const Range<int> counted = counted_range<int>(p, p.axis[a]), all = {INT32_MIN, INT32_MAX};
+    if (const double divisor = uniform_divisor(p))
+        return {Real<T>(a == dividing ? 1 / divisor : 1), all, all};
+    return {Real<T>(1 / double(p.axis[a].window)), p.is_adaptive ? Range<int>{} : counted, counted};
 }
 
 // For parameters that have a `grad` and an `output`.

@@ -2,8 +2,6 @@
 #ifndef ORIEL_DEVICE_POOL_BWD_POOL_SCATTER_H
 #define ORIEL_DEVICE_POOL_BWD_POOL_SCATTER_H
 
-#include <oriel/device/core/estimate.h>
-#include <oriel/device/pool_bwd/lower.h>
 #include <oriel/device/pool_bwd/scatter_layout.h>
 
 namespace oriel {
@@ -12,10 +10,6 @@ namespace internal {
 template <class T>
 struct PoolScatterMethod : Method {
     static void label(Label &name) { name.start<T>("pool_bwd_scatter"); }
-
-    static ScatterLayout lay_out(const oriel_problem &p) {
-        return {p, int(sizeof(T)), int(sizeof(Real<T>))};
-    }
 
     static const char *refusal(const oriel_problem &p) {
         if (!oriel_has_indices(&p))
@@ -32,9 +26,10 @@ struct PoolScatterMethod : Method {
 
     // Long dilations make it go through far more windows than have a tap on its box.
     static bool suits(const oriel_problem &p) {
-        const ScatterLayout layout = lay_out(p);
-        return p.is_adaptive ||
-               layout.steps() <= most(double(layout.cells()) * double(oriel_taps(&p)) / 32, 64.0);
+        const BoxProblem boxed(p);
+        const ScatterLayout layout = best_tile<ScatterLayout, void>(p, boxed);
+        const double taps = double(layout.inputs().cells()) * double(oriel_taps(&p));
+        return p.is_adaptive || layout.steps() <= most(taps / 8, 256.0);
     }
 
     static void lower_index(const oriel_problem &p, ScatterParams<T> &params) {
@@ -49,64 +44,35 @@ struct PoolScatterMethod : Method {
         int64_t taps = 1;
         for (int a = ORIEL_AXES - 1; a >= 0; a--)
             taps = p.weight.axis[a] > 0 ? p.weight.axis[a] * p.axis[a].window : taps;
-        params.index_end = int(is_compact ? taps : oriel_in_volume(&p));
+        params.taps = uint32_t(taps);
     }
 
-    static void lower_cells(const oriel_problem &p, const ScatterLayout &layout, int threads,
-                            ScatterParams<T> &params) {
-        const int *box = layout.box;
-        int outer = layout.order[0];
-        params.cells = 1;
-        for (const int a : layout.order) {
-            params.pitches[a] = params.cells;
-            params.cells *= box[a];
-            outer = box[a] > 1 ? a : outer;
-        }
-        Sweep &sweep = params.sweep;
-        const int pitch = params.pitches[outer], pack = layout.moves_packs ? full_pack<T>() : 1;
-        const int length = least(most(threads * pack / pitch, 1), box[outer]);
-        sweep.places =
-            number_boxes({1, box[channel_axis], box[ORIEL_D], box[ORIEL_H], box[ORIEL_W]},
-                         {1, 1, 1}, layout.is_channels_last);
-        sweep.cells = length * pitch;
-        sweep.step = length * int64_t(sizeof(T)) *
-                     (outer == channel_axis ? p.input.channel : p.input.axis[outer]);
-        sweep.pitches[outer] = pitch;
-        sweep.moves_packs = layout.moves_packs;
+    static void lower_shares(const ScatterLayout &layout, ScatterParams<T> &params) {
+        Lengths windows = layout.shares.lengths();
+        for (int a = 0; a < ORIEL_AXES; a++)
+            windows.lengths[a] *= layout.share[a];
+        params.shares = number_boxes(windows, layout.share, layout.p->is_channels_last);
+        params.share_width = divider(layout.share[ORIEL_W]);
+        params.turn_period = divider(int64_t(layout.share[ORIEL_W]) * layout.turns);
+        params.turns = most_holders(*layout.p) > 1 ? layout.turns : 0;
+        params.may_meet = layout.may_meet;
     }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const ScatterLayout layout = lay_out(p);
-        const int box[] = {layout.box[ORIEL_D], layout.box[ORIEL_H], layout.box[ORIEL_W]};
-        const int channels = layout.box[channel_axis];
-        const int box_channels = channels > 1 || layout.is_channels_last ? channels : 0;
-        const int shared_bytes =
-            int(oriel_round_up(layout.cells() * int64_t(sizeof(Real<T>)), ORIEL_PACK_BYTES));
-        int threads = int(
-            oriel_round_up(most(layout.busy_threads(), layout.cells() / 64), p.device.wave_size));
-        while (threads < scatter_threads && starves(threads, shared_bytes, p))
-            threads += p.device.wave_size;
-        const auto windows = [&](int a) { return int64_t(layout.share[a]) * layout.shares[a]; };
-
+        const BoxProblem boxed(p);
+        const ScatterLayout layout = best_tile<ScatterLayout, void>(p, boxed);
         Launch<ScatterParams<T>> launch(schedule);
         auto &params = launch.params;
-        lower_pool_gradients(p, params, launch);
-        lower_holders(p, params.axis);
+        layout.lower(params, launch);
         lower_index(p, params);
         lower_stepped(ORIEL_INDICES, p.indices, params.indices, launch, params.index_bytes);
-        lower_cells(p, layout, threads, params);
-        params.channels = int(p.in_channels);
-        params.boxes = number_boxes(oriel_reversed(&p), box, box_channels);
-        params.shares =
-            number_boxes({1, channels, windows(ORIEL_D), windows(ORIEL_H), windows(ORIEL_W)},
-                         layout.share, layout.is_channels_last);
-        for (const oriel_axis &axis : p.axis)
-            params.is_dilated |= axis.dilation > 1;
-        params.overlaps = most_holders(p) > 1;
-        params.unpools = p.unpools;
+        lower_shares(layout, params);
+        for (int a = 0; a < box_axes; a++)
+            params.pitches[a] = int(layout.inputs().pitch(boxed, a) * boxed.cell_bytes);
+        params.cells = int(layout.inputs().cells());
+        params.is_regular = is_regular(p);
         launch.may_start_early();
-        launch.add(pool_scatter<T>, count_boxes(oriel_reversed(&p), box, box_channels), threads,
-                   shared_bytes);
+        launch.add(pool_scatter<T>, layout.blocks(), layout.threads, layout.shared_bytes);
         NaivePoolGradient<T>::redo_edges(p, schedule);
     }
 };

@@ -1,120 +1,105 @@
-// Internal. The box of inputs that a block of `pool_scatter` owns, and its threads' shares of the
-// windows.
+// Internal. The box of gridwise_pool_scatter.h, its threads' shares of the windows, and its cost.
 #ifndef ORIEL_DEVICE_POOL_BWD_SCATTER_LAYOUT_H
 #define ORIEL_DEVICE_POOL_BWD_SCATTER_LAYOUT_H
 
-#include <oriel/device/backward/holders.h>
+#include <oriel/device/pool_bwd/box_layout.h>
 #include <oriel/grid/backward/gridwise_pool_scatter.h>
 
 namespace oriel {
 namespace internal {
 
-class ScatterLayout {
-  public:
-    int order[box_axes]; // the axes, from the innermost in memory
-    int64_t lengths[box_axes];
-    int box[box_axes];
-    int share[ORIEL_AXES], shares[ORIEL_AXES]; // a thread's windows, and how many threads there are
-    bool is_channels_last, moves_packs;
+// See estimate.h. They count instructions, and come from the code and not from a fit.
+struct ScatterCosts {
+    static constexpr double start = 240, clear = 5, column = 20, batch = 200, turn = 24;
+    static constexpr double irregular_batch = 370;
+    static constexpr double batch_waits = 1.0, turn_waits = 0.4;
+    static constexpr double line_clocks = 0.8, add_clocks = 4;
+};
 
-    ScatterLayout(const oriel_problem &problem, int element_bytes, int cell_bytes)
-        : is_channels_last(oriel_is_channels_last(&problem)), p(problem) {
-        const int pack = ORIEL_PACK_BYTES / element_bytes;
-        moves_packs =
-            is_channels_last ? oriel_channels_pack(&p, &p.input, pack) : oriel_rows_pack(&p, pack);
-        const int first[] = {ORIEL_W, ORIEL_H, ORIEL_D, channel_axis},
-                  last[] = {channel_axis, ORIEL_W, ORIEL_H, ORIEL_D};
-        memcpy(order, is_channels_last ? last : first, sizeof order);
-        for (int a = 0; a < box_axes; a++) {
-            const bool is_spatial = a < ORIEL_AXES;
-            lengths[a] = is_spatial ? p.axis[a].in : p.in_channels;
-            // A box that starts where a window does meets one window fewer.
-            units[a] = is_spatial && !p.is_adaptive && p.axis[a].stride <= 4 ? p.axis[a].stride : 1;
-        }
-        const int inner = order[0];
-        if (moves_packs)
-            units[inner] *= pack / oriel_common_divisor(units[inner], pack);
-        for (int a = 0; a < box_axes; a++)
-            box[a] = int(oriel_min(units[a], lengths[a]));
-        const int64_t line = (is_channels_last ? 32 : 64) / element_bytes;
-        box[inner] = in_parts(inner, oriel_ceil_div(lengths[inner], line));
+// Whether each input in a window's span is a tap, and all spans are alike.
+inline bool is_regular(const oriel_problem &p) {
+    bool is_dilated = false;
+    for (const oriel_axis &axis : p.axis)
+        is_dilated |= axis.dilation > 1;
+    return !p.is_adaptive && !is_dilated;
+}
 
-        // Small problems take smaller boxes, so that each compute unit has a few. Four should
-        // fit its shared memory in any case.
-        const int64_t inputs = p.samples * p.in_channels * oriel_in_volume(&p);
-        const int64_t room = least(p.tuning.unit_shared_bytes / 5, 32 * 1024) / cell_bytes;
-        const int64_t most_cells =
-            least(most<int64_t>(inputs / (4 * int64_t(p.device.compute_units)), 1024), room);
-        while (grow(most_cells)) {
+struct ScatterLayout : BoxLayout {
+    typedef ScatterCosts Cost;
+
+    int share[ORIEL_AXES]; // a thread's windows
+    BoxShape shares;       // how many threads have one
+    int turns;
+    bool may_meet; // Some threads have windows that overlap.
+
+    static ScatterLayout choose(const BoxProblem &p) { return best_of<ScatterLayout>(p); }
+
+    double steps() const { return double(share[0]) * share[1] * share[2] * turns; }
+
+    // Tries the narrowest shares, and those that are wide enough to need no turns.
+    bool measure() {
+        time = INFINITY;
+        if (!holds(inputs(), p->input) || inputs().of[channel_axis] > sides[thread_limit])
+            return false;
+        shared_bytes = int(oriel_round_up(inputs().cells() * p->cell_bytes, ORIEL_PACK_BYTES));
+        share_out(1);
+        if (turns > 1) {
+            ScatterLayout wide = *this;
+            wide.share_out(most_holders(*p, p->axis[ORIEL_W]));
+            if (wide.time < time)
+                *this = wide;
         }
-        share_out();
+        return true;
     }
-
-    int cells() const { return box[0] * box[1] * box[2] * box[3]; }
-    int busy_threads() const { return box[channel_axis] * shares[0] * shares[1] * shares[2]; }
-    double steps() const { return double(share[0]) * share[1] * share[2]; }
 
   private:
-    const oriel_problem &p;
-    int64_t units[box_axes]; // A box is a multiple of these, or else a whole axis.
-
-    int in_parts(int a, int64_t parts) const {
-        return int(
-            oriel_min(oriel_round_up(oriel_ceil_div(lengths[a], parts), units[a]), lengths[a]));
-    }
-
-    // The most windows that meet a box of this length.
-    int64_t windows(int a, int64_t length) const {
-        if (a == channel_axis)
-            return length;
-        const oriel_axis &axis = p.axis[a];
-        if (p.is_adaptive)
-            return oriel_min(oriel_ceil_div(length * axis.out, axis.in) + 1, axis.out);
-        const int64_t extent = oriel_extent(&axis), stride = axis.stride;
-        const int64_t lead = axis.pad_before % stride;
-        return oriel_min(axis.out, length % stride == 0 ? (lead + length - 1) / stride +
-                                                              (extent - 1 - lead + stride) / stride
-                                                        : (length + extent - 2) / stride + 1);
-    }
-
-    double visits(int a, int64_t length) const {
-        return double(windows(a, length) * oriel_ceil_div(lengths[a], length));
-    }
-
-    // Doubles the box along the axis where that spares the most visits to windows.
-    bool grow(int64_t most_cells) {
-        int best = -1, best_length = 0;
-        double best_gain = 0;
-        for (const int a : order) {
-            const int length = in_parts(a, oriel_ceil_div(lengths[a], 2 * int64_t(box[a])));
-            // A thread has one channel, and its loads along W should stay near its neighbour's.
-            const int64_t longest = a == channel_axis ? scatter_threads
-                                    : a == ORIEL_W    ? 4 * scatter_threads * p.axis[a].stride
-                                                      : most_cells;
-            const double gain = visits(a, box[a]) / visits(a, length);
-            if (length > box[a] && length <= longest &&
-                int64_t(cells() / box[a]) * length <= most_cells && gain > 1.02 * best_gain) {
-                best = a;
-                best_length = length;
-                best_gain = gain;
-            }
-        }
-        if (best >= 0)
-            box[best] = best_length;
-        return best >= 0;
-    }
-
-    void share_out() {
-        int64_t room = scatter_threads / box[channel_axis];
+    void share_out(int64_t least_width) {
+        const BoxShape all = windows();
+        int64_t room = sides[thread_limit] / all.of[channel_axis];
+        shares = all;
+        may_meet = false;
         for (int a = ORIEL_AXES - 1; a >= 0; a--) {
-            const int64_t count = windows(a, box[a]);
-            share[a] = int(oriel_max(oriel_min(most_holders(p, p.axis[a]), count),
-                                     oriel_ceil_div(count, room)));
-            if (a == ORIEL_H)
-                share[a] = int(oriel_min(oriel_round_up(share[a], scatter_batch), count));
-            shares[a] = int(oriel_ceil_div(count, share[a]));
-            room /= shares[a];
+            const int64_t holders = most_holders(*p, p->axis[a]);
+            const int64_t length =
+                oriel_max(a == ORIEL_W ? least_width : holders, oriel_ceil_div(all.of[a], room));
+            share[a] =
+                int(oriel_min(oriel_round_up(length, a == ORIEL_H ? scatter_batch : 1), all.of[a]));
+            shares.of[a] = oriel_ceil_div(all.of[a], share[a]);
+            room /= shares.of[a];
+            may_meet |= holders > 1 && shares.of[a] > 1;
         }
+        turns = int(oriel_min(oriel_ceil_div(most_holders(*p, p->axis[ORIEL_W]), share[ORIEL_W]),
+                              shares.of[ORIEL_W]));
+        // Threads that have no share still help to clear and to write.
+        const int64_t writers = oriel_min(inputs().cells() / 64, sides[thread_limit]);
+        threads = int(oriel_round_up(oriel_max(shares.cells(), writers), p->device.wave_size));
+        time = microseconds(count_work(), *p);
+    }
+
+    // Of one load by a wave, and of all the block's.
+    void count_loads(oriel_strides strides, int64_t bytes, double loads, Work &work) const {
+        work.l2_bytes += windows().traffic(*p, strides, bytes).bytes;
+        for (int a = 0; a < ORIEL_AXES; a++)
+            strides.axis[a] *= share[a];
+        const double lines = shares.traffic(*p, strides, bytes, p->device.wave_size).lines;
+        work.l1_clocks += loads * lines * Cost::line_clocks;
+    }
+
+    Work count_work() const {
+        Work work = common_work(Cost::start);
+        const int lanes = p->device.wave_size;
+        const double columns = double(share[ORIEL_D]) * share[ORIEL_W];
+        const double batches = columns * ceil_div(share[ORIEL_H], scatter_batch);
+        const double batch = is_regular(*p) ? +Cost::batch : +Cost::irregular_batch;
+        const double loads = batches * scatter_batch * threads / lanes;
+        work.add_loop(double(shared_bytes) / ORIEL_PACK_BYTES, Cost::clear, lanes);
+        work.add_loop(threads, columns * Cost::column + batches * (batch + turns * Cost::turn),
+                      lanes);
+        work.waits += batches * (Cost::batch_waits + (may_meet ? turns * Cost::turn_waits : 0));
+        work.l1_clocks += shared_bytes / 128.0 + loads * (Cost::add_clocks + 2 * turns);
+        count_loads(p->output, p->element_bytes, loads, work);
+        count_loads(p->indices, int64_t(oriel_facts_of(p->index_dtype).bytes), loads, work);
+        return work;
     }
 };
 

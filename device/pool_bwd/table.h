@@ -4,20 +4,25 @@
 
 #include <oriel/device/core/table.h>
 #include <oriel/device/pool_bwd/pool_as_forward.h>
+#include <oriel/device/pool_bwd/pool_repeat.h>
 #include <oriel/device/pool_bwd/pool_scatter.h>
 #include <oriel/device/pool_bwd/pool_spread.h>
+#include <oriel/device/pool_bwd/pool_unfold.h>
 
 namespace oriel {
 namespace internal {
 
 // The tiles stand outside the table, or its function would be part of every kernel's name.
 template <class T>
-struct SpreadRun : SpreadTile {
-    static constexpr int run = sizeof(T) == 8 ? 4 : 8;
+struct RepeatChannels : RepeatTile {
+    static constexpr int channels = full_pack<T>();
 };
 template <class T>
-struct SpreadChannels : SpreadTile {
-    static constexpr int channels = full_pack<T>(), rows = 16 / channels, chunk = 1;
+struct RepeatRun : RepeatTile {
+    static constexpr int run = full_pack<T>();
+};
+struct RepeatSingle : RepeatTile {
+    static constexpr int rows = 8;
 };
 
 template <oriel_table_fn FORWARD, class T>
@@ -26,9 +31,12 @@ struct PoolBwdTable {
     // clang-format off
     typedef Table<
         PoolScatterMethod<T>,
+        If<(sizeof(T) < 8), PoolRepeatMethod<RepeatChannels<T>, T>>,
+        If<(sizeof(T) < 8), PoolRepeatMethod<RepeatRun<T>, T>>,
+        If<(sizeof(T) < 8), PoolRepeatMethod<RepeatSingle, T>>,
         PoolAsForwardMethod<FORWARD, T>,
-        If<(sizeof(T) < 8), PoolSpreadMethod<SpreadChannels<T>, T>>,
-        PoolSpreadMethod<SpreadRun<T>, T>,
+        PoolUnfoldMethod<T>,
+        PoolSpreadMethod<T>,
         NaivePoolGradient<T>
     > Rows;
     // clang-format on

@@ -2,218 +2,274 @@
 // shared memory. A thread owns a box of the windows that meet it, its share, and adds each window's
 // gradient to the one input that the index names. So the work does not grow with the window's taps.
 //
-// All threads go through their shares in step, and a share is at least as long as the windows that
-// overlap. No two threads can then meet at an input, and every sum has one order. Memory bounds it.
+// All threads go through their shares in step. Along D and H, a share is at least as long as the
+// windows that overlap. Along W it may be shorter, so that lanes load neighbours, and threads whose
+// windows overlap then take turns to add. No two threads can meet at an input, and every sum has
+// one order. Memory bounds it, until so many windows overlap that the barriers do.
 #ifndef ORIEL_GRID_BACKWARD_GRIDWISE_POOL_SCATTER_H
 #define ORIEL_GRID_BACKWARD_GRIDWISE_POOL_SCATTER_H
 
-#include <oriel/grid/backward/holders.h>
-#include <oriel/grid/common/output_stage.h>
+#include <oriel/grid/backward/cell_box.h>
 
 namespace oriel {
 namespace internal {
 
-constexpr int scatter_threads = 256;
 constexpr int scatter_batch = 4; // windows along H whose loads are in flight at once
 
-// A box's axes are D, H, W and `channel_axis`.
-constexpr int box_axes = ORIEL_AXES + 1;
-
-// How a block writes its box out. Each thread finds a place among the first `cells` of the box, and
-// goes on from there in steps of that many, which lead along the box's outermost axis.
-struct Sweep {
-    Numbering places;
-    int cells;
-    int64_t step;          // in the output, in bytes
-    int pitches[box_axes]; // 0 but for that axis
-    bool moves_packs;
-};
-
 template <class T>
-struct ScatterParams {
-    Stepped<const T> grad;
+struct ScatterParams : InputBoxes<T> {
     Stepped<const char> indices;
-    Stepped<T> output;
-    Holders axis[ORIEL_AXES];
-    int channels;
-    Numbering boxes, shares;
-    int pitches[box_axes], cells; // of a box in shared memory
-    Divider plane, row;           // what a step along D and along H adds to an index
-    int index_bytes, index_end;   // Indices from `index_end` on name no input.
-    bool is_dilated, overlaps, unpools;
-    Sweep sweep;
+    Numbering shares;
+    Divider turn_period; // the windows along W after which the turns repeat
+    Divider share_width;
+    int turns; // 0 if no windows overlap
+    int cells;
+    int pitches[box_axes]; // of the sums, in bytes
+    Divider plane, row;    // what a step along D and along H adds to an index
+    int index_bytes;
+    uint32_t taps;   // Compact indices from this on name no input.
+    bool is_regular; // neither adaptive nor dilated
+    bool may_meet;   // Some threads have windows that overlap.
 };
 
 template <class T>
 class ScatterBlock {
   public:
     ORIEL_DEVICE explicit ScatterBlock(const ScatterParams<T> &params)
-        : p(params), corner(p.boxes.place(block_in_grid())), sums(shared_memory<Real<T>>()) {
-        ORIEL_UNROLL
-        for (int a = 0; a < ORIEL_AXES; a++)
-            lengths[a] = least(p.boxes.box[a], p.axis[a].in - corner.at[a]);
-        lengths[channel_axis] = least(most(p.boxes.box_channels, 1), p.channels - corner.channel);
-    }
+        : p(params), inputs(p.inputs_of_block()) {}
 
     ORIEL_DEVICE void clear() const {
+        constexpr int wide = full_pack<Real<T>>();
         for (int cell = thread_in_block() * wide; cell < p.cells; cell += block_threads() * wide)
-            store(Shared(), sums + cell, Pack<Real<T>, wide>{});
+            store(Shared(), shared_memory<Real<T>>() + cell, Pack<Real<T>, wide>{});
     }
 
+    // Each batch is added while the loads of the next are in flight.
     template <class Index>
     ORIEL_DEVICE void add_share() const {
-        Place first = p.shares.place(thread_in_block());
-        const bool has_share = first.sample == 0 && first.channel < lengths[channel_axis];
-        Real<T> *channel_sums = sums + first.channel * p.pitches[channel_axis];
-        int ends[ORIEL_AXES];
-        ORIEL_UNROLL
-        for (int a = 0; a < ORIEL_AXES; a++) {
-            const Range<int> windows = p.axis[a].of(corner.at[a], corner.at[a] + lengths[a] - 1);
-            first.at[a] += windows.begin;
-            ends[a] = has_share ? least(first.at[a] + p.shares.box[a], windows.end) : 0;
-        }
-        first.sample = corner.sample;
-        first.channel = least(corner.channel + first.channel, p.channels - 1);
-
+        const Share share = find_share();
+        Terms terms = {};
         ORIEL_NO_UNROLL
         for (int d = 0; d < p.shares.box[ORIEL_D]; d++) {
             ORIEL_NO_UNROLL
-            for (int h = 0; h < p.shares.box[ORIEL_H]; h += scatter_batch) {
+            for (int w = 0; w < p.shares.box[ORIEL_W]; w++) {
+                const Column column = find_column(share, d, w);
                 ORIEL_NO_UNROLL
-                for (int w = 0; w < p.shares.box[ORIEL_W]; w++) {
-                    const Place window = {
-                        first.sample,
-                        first.channel,
-                        {first.at[ORIEL_D] + d, first.at[ORIEL_H] + h, first.at[ORIEL_W] + w}};
-                    const bool exists =
-                        window.at[ORIEL_D] < ends[ORIEL_D] && window.at[ORIEL_W] < ends[ORIEL_W];
-                    add_batch<Index>(window, exists ? ends[ORIEL_H] - window.at[ORIEL_H] : 0,
-                                     p.shares.box[ORIEL_H] - h, channel_sums);
+                for (int h = 0; h < p.shares.box[ORIEL_H]; h += scatter_batch) {
+                    const Batch<Index> batch = fetch<Index>(column, share.first[ORIEL_H] + h);
+                    if (d + w + h > 0)
+                        add(terms, share.turn);
+                    terms = terms_of(batch, share, column, share.first[ORIEL_H] + h);
                 }
             }
         }
+        add(terms, share.turn);
     }
 
-    template <int PACK>
-    ORIEL_DEVICE void write() const {
-        const Sweep &sweep = p.sweep;
-        int end = 0;
-        ORIEL_UNROLL
-        for (int a = 0; a < box_axes; a++)
-            end += lengths[a] * sweep.pitches[a];
-        ORIEL_NO_UNROLL
-        for (int first = thread_in_block() * PACK; first < sweep.cells;
-             first += block_threads() * PACK) {
-            const Place place = sweep.places.place(first);
-            bool exists = place.channel < lengths[channel_axis];
-            ORIEL_UNROLL
-            for (int a = 0; a < ORIEL_AXES; a++)
-                exists = exists && place.at[a] < lengths[a];
-            T *to = moved(p.output.at(corner), 1, p.output.offset(place));
-            ORIEL_NO_UNROLL
-            for (int cell = first; exists && cell < end;
-                 cell += sweep.cells, to = moved(to, 1, sweep.step)) {
-                constexpr int part = least(PACK, +wide);
-                Real<T> values[PACK];
-                ORIEL_UNROLL
-                for (int i = 0; i < PACK; i += part) {
-                    const Pack<Real<T>, part> loaded = load<part>(Shared(), sums + cell + i);
-                    __builtin_memcpy(values + i, &loaded, sizeof loaded);
-                }
-                store_packs<PACK, PACK>(Global(), to, values);
-            }
-        }
-    }
+    ORIEL_DEVICE void write() const { p.write(inputs, shared_memory<Real<T>>()); }
 
   private:
-    static constexpr int wide = full_pack<Real<T>>();
+    struct Share {
+        const T *grads; // of its volume
+        const char *indices;
+        int first[ORIEL_AXES], end_row;
+        int turn;
+        uint32_t origin; // the cell that input 0 would have, which may wrap round
+    };
+
+    // Along one axis: where a window starts, and the inputs of the box that it spans.
+    struct Reach {
+        int start, first, count;
+    };
+
+    // The windows of a share that differ only along H.
+    struct Column {
+        const T *grads;
+        const char *indices;
+        int at[ORIEL_AXES];
+    };
+
+    template <class Index>
+    struct Batch {
+        Pack<T, 1> grads[scatter_batch];
+        Pack<Index, 1> indices[scatter_batch];
+    };
+
+    struct Terms {
+        Real<T> values[scatter_batch];
+        Real<T> *sums[scatter_batch];
+        uint32_t wanted; // a bit for each that goes to a sum
+    };
 
     const ScatterParams<T> &p;
-    Place corner;
-    Real<T> *sums;
-    int lengths[box_axes]; // of the part of the box that is in the tensor
+    Box inputs;
 
-    // The `count` windows along H from `window`. The whole block takes `steps` steps, or a batch.
+    ORIEL_DEVICE Share find_share() const {
+        const Place place = p.shares.place(thread_in_block());
+        const Box windows = p.windows_of(inputs);
+        const bool exists = place.sample == 0 && place.channel < inputs.lengths[channel_axis];
+        const int channel = inputs.corner.channel + (exists ? place.channel : 0);
+        Share share;
+        share.grads = p.grad.volume(inputs.corner.sample, channel);
+        share.indices = p.indices.volume(inputs.corner.sample, channel);
+        share.origin = uint32_t(place.channel * p.pitches[channel_axis]);
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++) {
+            share.first[a] = windows.corner.at[a] + place.at[a];
+            share.origin -= uint32_t(inputs.corner.at[a]) * uint32_t(p.pitches[a]);
+        }
+        const int rows = least(place.at[ORIEL_H] + p.shares.box[ORIEL_H], windows.lengths[ORIEL_H]);
+        share.end_row = exists ? windows.corner.at[ORIEL_H] + rows : 0;
+        share.turn = p.share_width.quotient(p.turn_period.remainder(place.at[ORIEL_W]));
+        return share;
+    }
+
     // A window that does not exist loads the tensor's last in its place.
-    template <class Index>
-    ORIEL_DEVICE void add_batch(Place window, int count, int steps, Real<T> *channel_sums) const {
-        const int first_row = window.at[ORIEL_H];
-        Range<int> spans[ORIEL_AXES];
+    ORIEL_DEVICE int loaded(int a, int window) const { return least(window, p.axis[a].out - 1); }
+
+    ORIEL_DEVICE Column find_column(const Share &share, int d, int w) const {
+        Column column = {
+            share.grads, share.indices, {share.first[ORIEL_D] + d, 0, share.first[ORIEL_W] + w}};
         ORIEL_UNROLL
-        for (int a = 0; a < ORIEL_AXES; a++) {
-            window.at[a] = a == ORIEL_H ? 0 : least(window.at[a], p.axis[a].out - 1);
-            spans[a] = span_of<Index>(a, window.at[a]);
+        for (int a = ORIEL_D; a < ORIEL_AXES; a += ORIEL_W - ORIEL_D) {
+            column.grads = p.grad.along(a, loaded(a, column.at[a]), column.grads);
+            column.indices = p.indices.along(a, loaded(a, column.at[a]), column.indices);
         }
-        const auto row = [&](int i) { return least(first_row + i, p.axis[ORIEL_H].out - 1); };
-        const T *grads = p.grad.at(window);
-        const char *indices = p.indices.at(window);
-        Pack<T, 1> values[scatter_batch];
-        Pack<Index, 1> names[scatter_batch];
+        return column;
+    }
+
+    template <class Index>
+    ORIEL_DEVICE Batch<Index> fetch(const Column &column, int first_row) const {
+        Batch<Index> batch;
         ORIEL_UNROLL
         for (int i = 0; i < scatter_batch; i++) {
-            values[i] = load<1>(Global(), p.grad.along(ORIEL_H, row(i), grads));
-            names[i] =
-                load<1>(Global(),
-                        reinterpret_cast<const Index *>(p.indices.along(ORIEL_H, row(i), indices)));
+            const int row = loaded(ORIEL_H, first_row + i);
+            const char *index = p.indices.along(ORIEL_H, row, column.indices);
+            batch.grads[i] = load<1>(Global(), p.grad.along(ORIEL_H, row, column.grads));
+            batch.indices[i] = load<1>(Global(), reinterpret_cast<const Index *>(index));
         }
+        return batch;
+    }
+
+    // What follows from the result cannot be worked out early, and kept in registers.
+    ORIEL_DEVICE static Column held_back(Column column) {
+        compute_now(column.at[ORIEL_D]);
+        compute_now(column.at[ORIEL_W]);
+        return column;
+    }
+
+    template <class Index>
+    ORIEL_DEVICE Terms terms_of(const Batch<Index> &batch, const Share &share, const Column &column,
+                                int first_row) const {
         int cells[scatter_batch];
+        if (is_compact<Index>() || p.is_regular)
+            find_cells<true>(batch, share, column, first_row, cells);
+        else
+            find_cells<false>(batch, share, held_back(column), first_row, cells);
+        Terms terms = {};
         ORIEL_UNROLL
         for (int i = 0; i < scatter_batch; i++) {
-            spans[ORIEL_H] = span_of<Index>(ORIEL_H, row(i));
-            cells[i] = cell_named(names[i], spans, i < count);
+            terms.values[i] = batch.grads[i][0];
+            terms.sums[i] = shared_at<Real<T>>(cells[i]);
+            terms.wanted |= uint32_t(cells[i] >= 0) << i;
         }
+        return terms;
+    }
+
+    template <bool IS_REGULAR, class Index>
+    ORIEL_DEVICE void find_cells(const Batch<Index> &batch, const Share &share,
+                                 const Column &column, int first_row,
+                                 int (&cells)[scatter_batch]) const {
+        const bool has_column =
+            column.at[ORIEL_D] < p.axis[ORIEL_D].out && column.at[ORIEL_W] < p.axis[ORIEL_W].out;
+        const int rows = has_column ? share.end_row - first_row : 0;
         ORIEL_UNROLL
         for (int i = 0; i < scatter_batch; i++) {
-            if (cells[i] >= 0)
-                channel_sums[cells[i]] =
-                    values[i][0] + (p.unpools ? -Real<T>(0) : channel_sums[cells[i]]);
-            if (p.overlaps && i < steps)
-                sync_block();
+            Reach reaches[ORIEL_AXES];
+            ORIEL_UNROLL
+            for (int a = 0; a < ORIEL_AXES; a++) {
+                const int window = loaded(a, a == ORIEL_H ? first_row + i : column.at[a]);
+                const Range<int> span =
+                    IS_REGULAR ? p.axis[a].regular_span(window) : p.axis[a].span(window);
+                const int first = most(span.begin, inputs.corner.at[a]);
+                const int end = least(span.end, inputs.corner.at[a] + inputs.lengths[a]);
+                reaches[a] = {span.begin, first, most(end - first, 0)};
+            }
+            cells[i] = cell_named(batch.indices[i], reaches, share.origin, i < rows);
+            if (!IS_REGULAR && cells[i] >= 0 && !is_on_tap(batch.indices[i], reaches))
+                cells[i] = -1;
         }
     }
 
-    // Windows with compact indices are never adaptive, and only their starts matter.
-    template <class Index>
-    ORIEL_DEVICE Range<int> span_of(int a, int window) const {
-        const Rescaling &scale = p.axis[a].to_inputs;
-        return sizeof(Index) <= 2 ? Range<int>{window * scale.times - scale.shift, 0}
-                                  : p.axis[a].span(window);
+    ORIEL_DEVICE void add(const Terms &terms, int own_turn) const {
+        if (p.turns == 0) {
+            ORIEL_UNROLL
+            for (int i = 0; i < scatter_batch; i++)
+                if (terms.wanted & 1U << i)
+                    *terms.sums[i] = terms.values[i];
+            return;
+        }
+        ORIEL_NO_UNROLL
+        for (int turn = 0; turn < p.turns; turn++) {
+            const uint32_t wanted = turn == own_turn ? terms.wanted : 0;
+            ORIEL_UNROLL
+            for (int i = 0; i < scatter_batch; i++) {
+                if (wanted & 1U << i)
+                    *terms.sums[i] += terms.values[i];
+                if (p.may_meet)
+                    sync_block();
+            }
+        }
     }
 
-    // The cell that an index names, or -1 if that is not in both the box and the index's window.
-    // Unsigned arithmetic may wrap round for an index that is no tap.
     template <class Index>
-    ORIEL_DEVICE int cell_named(const Pack<Index, 1> &index, const Range<int> (&spans)[ORIEL_AXES],
-                                bool is_tap) const {
-        is_tap &= index.words[0] < uint32_t(p.index_end) &&
-                  (sizeof(Index) < 8 || index.words[index.size - 1] == 0);
-        int digits[ORIEL_AXES] = {sizeof(Index) <= 2 || is_tap ? int(index.words[0]) : 0};
-        digits[ORIEL_H] = p.plane.take_digit(digits[ORIEL_D]);
-        digits[ORIEL_W] = p.row.take_digit(digits[ORIEL_H]);
-        uint32_t cell = 0;
+    ORIEL_DEVICE static constexpr bool is_compact() {
+        return sizeof(Index) <= 2;
+    }
+
+    // A quotient is wrong from 2^31 on. The digits still make up the index, so one of them is then
+    // out of its range.
+    ORIEL_DEVICE void split(uint32_t index, uint32_t (&digits)[ORIEL_AXES]) const {
+        digits[ORIEL_D] = uint32_t(p.plane.quotient(int(index)));
+        index -= digits[ORIEL_D] * p.plane.divisor;
+        digits[ORIEL_H] = uint32_t(p.row.quotient(int(index)));
+        digits[ORIEL_W] = index - digits[ORIEL_H] * p.row.divisor;
+    }
+
+    // The cell that an index names, or -1 if that is not in both the box and the window's span.
+    template <class Index>
+    ORIEL_DEVICE int cell_named(const Pack<Index, 1> &index, const Reach (&reaches)[ORIEL_AXES],
+                                uint32_t cell, bool is_inside) const {
+        is_inside &= is_compact<Index>() ? index.words[0] < p.taps
+                                         : sizeof(Index) < 8 || index.words[index.size - 1] == 0;
+        uint32_t at[ORIEL_AXES];
+        split(index.words[0], at);
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++) {
-            uint32_t at = uint32_t(digits[a]);
-            if (sizeof(Index) <= 2) {
-                at = at * p.axis[a].dilation.divisor + uint32_t(spans[a].begin);
-            } else {
-                is_tap &= digits[a] >= spans[a].begin && digits[a] < spans[a].end;
-            }
-            at -= uint32_t(corner.at[a]);
-            is_tap &= at < uint32_t(lengths[a]);
-            cell += at * uint32_t(p.pitches[a]);
+            if (is_compact<Index>())
+                at[a] = at[a] * p.axis[a].dilation.divisor + uint32_t(reaches[a].start);
+            is_inside &= at[a] - uint32_t(reaches[a].first) < uint32_t(reaches[a].count);
+            cell += at[a] * uint32_t(p.pitches[a]);
         }
-        if (sizeof(Index) > 2 && p.is_dilated && is_tap) {
-            ORIEL_UNROLL
-            for (int a = 0; a < ORIEL_AXES; a++)
-                is_tap &= p.axis[a].dilation.remainder(digits[a] - spans[a].begin) == 0;
-        }
-        return is_tap ? int(cell) : -1;
+        return is_inside ? int(cell) : -1;
+    }
+
+    // Whether a position within the window's span is not in a gap of its dilation.
+    template <class Index>
+    ORIEL_DEVICE bool is_on_tap(const Pack<Index, 1> &index,
+                                const Reach (&reaches)[ORIEL_AXES]) const {
+        uint32_t at[ORIEL_AXES];
+        split(index.words[0], at);
+        int misses = 0;
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            misses |= p.axis[a].dilation.remainder(int(at[a]) - reaches[a].start);
+        return misses == 0;
     }
 };
 
 template <class T>
-__global__ void ORIEL_LAUNCH_BOUNDS(scatter_threads, sizeof(T) < 8 ? 4 : 3)
+__global__ void ORIEL_LAUNCH_BOUNDS(box_threads, sizeof(T) < 8 ? 2 : 1)
     pool_scatter(const ScatterParams<T> params) {
     if (!follow_previous_kernel())
         return;
@@ -230,10 +286,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(scatter_threads, sizeof(T) < 8 ? 4 : 3)
     else
         block.template add_share<int64_t>();
     sync_block();
-    if (p.sweep.moves_packs)
-        block.template write<full_pack<T>()>();
-    else
-        block.template write<1>();
+    block.write();
 }
 
 } // namespace internal

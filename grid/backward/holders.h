@@ -44,6 +44,12 @@ struct Holders {
     // From a window's first tap to just past its last, padding included.
     ORIEL_DEVICE Range<int> span(int window) const { return to_inputs.of(window, window); }
 
+    // Likewise in fewer instructions, if the windows are not adaptive.
+    ORIEL_DEVICE Range<int> regular_span(int window) const {
+        const int start = window * to_inputs.times - to_inputs.shift;
+        return {start, start + to_inputs.high};
+    }
+
     // Calls `visit(window, tap)` for each window that has a tap on `input`. If the windows are
     // adaptive, `tap` means nothing.
     template <class Visit>

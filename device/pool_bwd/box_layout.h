@@ -265,7 +265,14 @@ struct BoxLayout {
 
     SweepLayout writing() const { return {*p, inputs(), threads, Sweep::written, packed_axes()}; }
 
-    // Once `threads` and `shared_bytes` are set: a thread's `start`, and the write.
+    // Once `shared_bytes` is set: whole waves, and more than are busy if a compute unit needs them.
+    void set_threads(int64_t busy) {
+        threads = int(oriel_round_up(busy, p->device.wave_size));
+        while (threads < box_threads && starves(threads, shared_bytes, *p))
+            threads += p->device.wave_size;
+    }
+
+    // That of the write, and of the `start` instructions with which each thread finds its box.
     Work common_work(double start) const {
         Work work = {};
         work.blocks = double(blocks());

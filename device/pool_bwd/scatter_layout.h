@@ -72,7 +72,7 @@ struct ScatterLayout : BoxLayout {
                               shares.of[ORIEL_W]));
         // Threads that have no share still help to clear and to write.
         const int64_t writers = oriel_min(inputs().cells() / 64, sides[thread_limit]);
-        threads = int(oriel_round_up(oriel_max(shares.cells(), writers), p->device.wave_size));
+        set_threads(oriel_max(shares.cells(), writers));
         time = microseconds(count_work(), *p);
     }
 

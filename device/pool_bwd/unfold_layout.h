@@ -48,8 +48,7 @@ struct UnfoldLayout : BoxLayout {
         int items = 0;
         for (const PassShape &pass : passes)
             items = most(items, pass.items());
-        threads =
-            int(oriel_round_up(oriel_even_part(items, sides[thread_limit]), p->device.wave_size));
+        set_threads(oriel_even_part(items, sides[thread_limit]));
         time = microseconds(count_work(), *p);
         return true;
     }

@@ -85,7 +85,7 @@ struct StagedVector {
             for (float &sum : sums)
                 sum = 0;
         }
-        for_paired_terms(prepare, [&](int term, float weight) {
+        for_paired_terms(prepare, [&](int term, float weight) ORIEL_INLINED {
             ORIEL_UNROLL
             for (int i = 0; i < RUN; i++)
                 sums[i] += input(i, term) * weight;

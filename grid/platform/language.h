@@ -50,6 +50,14 @@
 #define ORIEL_DEVICE __device__ __forceinline__
 #define ORIEL_HOST_DEVICE __host__ __device__ __forceinline__
 
+// For a long lambda in a kernel. If clang left it out of line, what it captures would be in
+// scratch.
+#ifdef ORIEL_PLATFORM_AMD
+#define ORIEL_INLINED __attribute__((always_inline))
+#else
+#define ORIEL_INLINED
+#endif
+
 // Each goes before a loop. Unrolling for the emulator would only cost compile time.
 #if defined(__CUDA_ARCH__) || defined(__HIP__)
 #define ORIEL_UNROLL _Pragma("unroll")

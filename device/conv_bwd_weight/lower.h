@@ -97,7 +97,11 @@ class WeightSplits {
         sums.are_real = true;
     }
 
-    void finish() const { splits.finish(); }
+    // The members of a team read different sectors, so it is no larger than fills the GPU.
+    void finish() const {
+        const int64_t team = rows.device.compute_units * int64_t(1024) / oriel_outputs(&rows);
+        splits.finish(next_power_of_two(int(oriel_min(team + 1, 32))));
+    }
 
   private:
     oriel_problem rows;

@@ -10,12 +10,10 @@
 namespace oriel {
 namespace internal {
 
-struct WeightsLayout {
-    int depth, columns; // the channels in a slice, and a block's output channels
-    bool has_matrix_unit;
+// What the layouts of the portable kernel and of Hopper's both have.
+struct WeightsBoxes {
     int taps[ORIEL_AXES], slices;
     int box[ORIEL_AXES], samples;
-    double clocks; // of all the blocks, on one compute unit
 
     HaloAxis halo_axis(const oriel_problem &p, int a) const {
         const int stride = box[a] > 1 ? int(p.axis[a].stride) : 0;
@@ -41,16 +39,22 @@ struct WeightsLayout {
     }
     int row_slices() const { return taps[0] * taps[1] * taps[2] * slices; }
 
+    static Lengths grad_shape(const oriel_problem &p) {
+        return {1, p.samples, p.axis[ORIEL_D].out, p.axis[ORIEL_H].out, p.axis[ORIEL_W].out};
+    }
+    int64_t boxes(const oriel_problem &p) const { return count_boxes(grad_shape(p), box, samples); }
+};
+
+struct WeightsLayout : WeightsBoxes {
+    int depth, columns; // the channels in a slice, and a block's output channels
+    bool has_matrix_unit;
+    double clocks; // of all the blocks, on one compute unit
+
     // Each slice's places have an odd pitch, which spreads the slices of a place over the banks.
     double shared_bytes(double halo) const {
         const double staged = 1 + slices * (halo + 1) + double(columns) / depth * (places() + 1);
         return 16 * (staged + double(weights_rows) / depth) + 8 * (halo + places()) + 4 * places();
     }
-
-    static Lengths grad_shape(const oriel_problem &p) {
-        return {1, p.samples, p.axis[ORIEL_D].out, p.axis[ORIEL_H].out, p.axis[ORIEL_W].out};
-    }
-    int64_t boxes(const oriel_problem &p) const { return count_boxes(grad_shape(p), box, samples); }
 
     int64_t column_blocks(const oriel_problem &p) const {
         return oriel_ceil_div(p.out_channels / p.groups, columns);

@@ -8,6 +8,11 @@
 #include <oriel/device/core/march_tiles.h>
 #include <oriel/device/core/table.h>
 
+#if defined(ORIEL_PLATFORM_CPU) || (defined(ORIEL_PLATFORM_NVIDIA) && __CUDACC_VER_MAJOR__ >= 12)
+#define ORIEL_MAY_HAVE_SM90A 1
+#include <oriel/device/conv_bwd_weight/weights_sm90.h>
+#endif
+
 namespace oriel {
 namespace internal {
 
@@ -20,8 +25,22 @@ struct WeightGradientTable {
     template <int ROWS, int COLUMNS, int RUN>
     using Sliding = WeightsSlideMethod<SlideTile<ROWS, COLUMNS, RUN>, T>;
 
+#ifdef ORIEL_MAY_HAVE_SM90A
+    static constexpr bool hopper = tuned && sizeof(T) == 2;
+    template <int COLUMNS, int PATCHES>
+    using Hopper = WeightsSm90Method<HopperWeightsTile<COLUMNS, PATCHES>, T>;
+#else
+    static constexpr bool hopper = false;
+    template <int COLUMNS, int PATCHES>
+    using Hopper = Table<>;
+#endif
+
     // clang-format off
     typedef Table<
+        If<hopper, Hopper<128, 3>>,
+        If<hopper, Hopper<96, 3>>,
+        If<hopper, Hopper<64, 5>>,
+        If<hopper, Hopper<32, 7>>,
         If<tf32s, WeightsMatrixMethod<64, tf32>>,
         If<tf32s, WeightsMatrixMethod<32, tf32>>,
         If<tuned, WeightsMatrixMethod<64, T>>,

@@ -68,6 +68,10 @@ struct Descriptor {
                                            int next_64_rows = 64) {
         return of(first, next_8_depths | 1 << 30, next_64_rows);
     }
+    // Likewise for more than 64 rows or columns, where each 64 have their depths together.
+    ORIEL_DEVICE static Descriptor of_many_runs(uint32_t first, int next_64) {
+        return of(first, 64 | 1 << 30, next_64);
+    }
     // K-major with that swizzle: a row is 8 slices, and slice s of row r lies at 8 r + (s ^ r % 8).
     // Rows count from the start of shared memory, so `first` may be that of any.
     ORIEL_DEVICE static Descriptor of_rows(uint32_t first) { return of(first, 64 | 1 << 30, 1); }
@@ -82,6 +86,11 @@ struct Descriptor {
 // half as deep, and can transpose neither operand.
 template <int COLUMNS>
 struct Product;
+
+// Likewise for 16-bit types, with the left operand in registers, as the MMA form holds it. Those
+// must not change until the product has been waited for. It transposes the right one, and adds.
+template <int COLUMNS>
+struct RegisterProduct;
 
 // Products are started between the first two, and are waited for in groups, as copies are.
 ORIEL_DEVICE void begin_products();

@@ -439,6 +439,7 @@ const problem_family FAMILIES[] = {
     WEIGHT_GRAD(dense_and_grouped, 20, ""),
     WEIGHT_GRAD(dense_layers, 20, "units"),
     WEIGHT_GRAD(dense_stems, 6, ""),
+    WEIGHT_GRAD(dense_and_flat, 8, ""),
     SEPARABLE(smoothings, 40),
 };
 const int FAMILY_COUNT = COUNT_OF(FAMILIES);

@@ -73,6 +73,7 @@ struct AsyncProduct {
     int columns;
     Factor factor;
     bool transposes_left, transposes_right, adds;
+    const uint32_t *left_words; // of a RegisterProduct, or else null
 };
 
 struct AsyncStore {

@@ -86,10 +86,10 @@ inline uint32_t operand_at(uint64_t descriptor, Factor factor, bool is_transpose
     const auto field = [&](int bit) { return int(descriptor >> bit & 0x3fff); };
     const int start = field(0), leading = field(16), stride = field(32);
     const bool is_swizzled = descriptor >> 62 == 1;
-    const uint32_t slice =
-        is_transposed ? swizzled(start + k / 8 * stride + k % 8 * 8 + i / 8 % 8 + i / 64 * leading)
-        : is_swizzled ? swizzled(start + i / 8 * stride + i % 8 * 8 + k / 8)
-                      : start + i / 8 * stride + i % 8 + k / 8 * leading;
+    const int run = start + i / 64 * leading + k / 8 * stride + k % 8 * 8;
+    const uint32_t slice = is_transposed ? swizzled(run + i % 64 / 8)
+                           : is_swizzled ? swizzled(start + i / 8 * stride + i % 8 * 8 + k / 8)
+                                         : start + i / 8 * stride + i % 8 + k / 8 * leading;
     const int element = (is_transposed ? i : k) % 8;
     return factor_in(reinterpret_cast<const uint32_t *>(shared_range(16 * slice, 16))[element / 2],
                      element % 2, factor);
@@ -104,11 +104,17 @@ inline void multiply_in_wave(void *const *threads, int number) {
         const Seat seat = MmaSeats::sum(i, j % 8);
         return thread(seat.lane)->products.items[number].sums[j / 8 * 4 + seat.item];
     };
+    const auto left_at = [&](int i, int k) {
+        if (!p.left_words)
+            return operand_at(p.left, p.factor, p.transposes_left, first_row + i, k);
+        const uint32_t *words = thread(i % 8 * 4 + k % 8 / 2)->products.items[number].left_words;
+        return factor_in(words[i / 8 + k / 8 * 2], k % 2, p.factor);
+    };
     MatrixProduct product;
     product.has_f16 = p.factor == Factor::f16;
     for (int i = 0; i < 16; i++)
         for (int k = 0; k < 16; k++)
-            product.left[i][k] = operand_at(p.left, p.factor, p.transposes_left, first_row + i, k);
+            product.left[i][k] = left_at(i, k);
     for (int first = 0; first < p.columns; first += 16) {
         product.columns = p.columns - first < 16 ? p.columns - first : 16;
         for (int j = 0; j < product.columns; j++)
@@ -209,7 +215,15 @@ struct Product {
     template <class T, bool TRANSPOSES_LEFT, bool TRANSPOSES_RIGHT = false>
     static void start(float *sums, uint64_t left, uint64_t right, bool adds) {
         cpu::start_product({sums, left, right, COLUMNS, cpu::factor_of<T>(), TRANSPOSES_LEFT,
-                            TRANSPOSES_RIGHT, adds});
+                            TRANSPOSES_RIGHT, adds, nullptr});
+    }
+};
+
+template <int COLUMNS>
+struct RegisterProduct {
+    template <class T>
+    static void start(float *sums, const uint32_t *left, uint64_t right) {
+        cpu::start_product({sums, 0, right, COLUMNS, cpu::factor_of<T>(), false, true, true, left});
     }
 };
 

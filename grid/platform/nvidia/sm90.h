@@ -192,6 +192,28 @@ ORIEL_PRODUCT(136) ORIEL_PRODUCT(144) ORIEL_PRODUCT(152) ORIEL_PRODUCT(160) ORIE
 ORIEL_PRODUCT(176) ORIEL_PRODUCT(184) ORIEL_PRODUCT(192) ORIEL_PRODUCT(200) ORIEL_PRODUCT(208)
 ORIEL_PRODUCT(216) ORIEL_PRODUCT(224) ORIEL_PRODUCT(232) ORIEL_PRODUCT(240) ORIEL_PRODUCT(248)
 ORIEL_PRODUCT(256)
+
+// `word` and `descriptor` are the numbers of the two operands after the sums.
+#define ORIEL_REGISTER_WGMMA(columns, word, descriptor, type)                            \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type "." type   \
+                 " {%3" ORIEL_SUMS_##columns(ORIEL_SUM_NAME) "},"                        \
+                 " {%0, %1, %2, %" #word "}, %" #descriptor ", 1, 1, 1, 1;"              \
+                 : "+r"(left[0]), "+r"(left[1]), "+r"(left[2]),                          \
+                   "+f"(sums[0]) ORIEL_SUMS_##columns(ORIEL_SUM_VALUE)                   \
+                 : "r"(left[3]), "l"(right))
+
+#define ORIEL_REGISTER_PRODUCT(columns, word, descriptor)                                \
+    template <>                                                                          \
+    struct RegisterProduct<columns> {                                                    \
+        template <class T>                                                               \
+        ORIEL_DEVICE static void start(float *sums, uint32_t *left, uint64_t right) {    \
+            if (is_f16(T())) ORIEL_REGISTER_WGMMA(columns, word, descriptor, "f16");     \
+            else             ORIEL_REGISTER_WGMMA(columns, word, descriptor, "bf16");    \
+        }                                                                                \
+    };
+
+ORIEL_REGISTER_PRODUCT(32, 19, 20) ORIEL_REGISTER_PRODUCT(64, 35, 36)
+ORIEL_REGISTER_PRODUCT(96, 51, 52) ORIEL_REGISTER_PRODUCT(128, 67, 68)
 // clang-format on
 
 } // namespace internal

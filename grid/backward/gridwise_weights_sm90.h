@@ -1,0 +1,211 @@
+// Internal. The product of gridwise_weights_matrix.h on Hopper, for 16-bit types. A block's columns
+// are output channels, and its rows are some input channels at each of a box of taps. Its producers
+// bring box after box of `grad`, each with the halo of the input. Its two consumers share the rows,
+// and load them from the halo into registers, so a tap may lie anywhere there.
+//
+// The matrix unit bounds it, or with up to 64 columns the loads from shared memory. A slot has the
+// box, then the halo, and then where in the halo each place's window starts.
+#ifndef ORIEL_GRID_BACKWARD_GRIDWISE_WEIGHTS_SM90_H
+#define ORIEL_GRID_BACKWARD_GRIDWISE_WEIGHTS_SM90_H
+
+#include <oriel/grid/backward/weights_results_sm90.h>
+#include <oriel/grid/common/dispatch.h>
+
+namespace oriel {
+namespace internal {
+
+// The whole block calls this.
+template <class T>
+ORIEL_DEVICE void list_windows(const HopperWeightsParams<T> &p) {
+    ORIEL_NO_UNROLL
+    for (int i = thread_in_block(); i < p.places; i += block_threads()) {
+        Place place = p.box_places.place(least(i, p.box_places.count - 1));
+        int offset = p.first_window + place.channel * p.sample_bytes;
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            offset += place.at[a] * p.output_bytes[a];
+        place.sample = i < p.box_places.count ? place.channel : Fields::longest;
+        shared_at<ListedPlace>(p.window_table_at)[i] = {offset, Fields::of(place)};
+    }
+}
+
+template <class Tile, class T>
+struct WeightsProducer {
+    const HopperWeightsParams<T> &p;
+    int thread;
+
+    // With slots to spare, a box is handed over only once the copies of the next are under way.
+    ORIEL_DEVICE void produce_boxes() const {
+        const bool runs_ahead = p.pipeline.slots > 2;
+        const int split = WeightsJob(p, Tile::columns).split;
+        PipelineState state = {}, previous = {};
+        ORIEL_NO_UNROLL
+        for (int number = split; number < p.boxes.count; number += p.splits) {
+            wait_at(state.empty_barrier(), state.parity ^ 1);
+            fill(p.pipeline.start + state.slot * p.pipeline.slot_bytes, number);
+            commit_copies();
+            if (!runs_ahead)
+                hand_over<0>(state);
+            else if (number > split)
+                hand_over<1>(previous);
+            previous = state;
+            state.advance(p.pipeline);
+        }
+        if (runs_ahead)
+            hand_over<0>(previous);
+    }
+
+    template <int PENDING>
+    ORIEL_DEVICE static void hand_over(const PipelineState &state) {
+        wait_copies<PENDING>();
+        publish_shared_writes();
+        arrive_as_wave(state.full_barrier());
+    }
+
+    ORIEL_DEVICE void fill(int slot, int number) const {
+        ORIEL_NO_UNROLL
+        for (int which = 0; which < WEIGHTS_COPIES; which++) {
+            const bool is_halo = which == HALO_COPY;
+            const WeightsJob job(p, Tile::columns);
+            const BoxCopy<T> &copy = p.copies[which];
+            compute_now(number);
+            const Place box = p.boxes.place(number);
+            Place first = {box.channel, is_halo ? job.first_input : job.first.sample, {}};
+            ORIEL_UNROLL
+            for (int a = 0; a < ORIEL_AXES; a++)
+                first.at[a] = box.at[a] * copy.axis[a].stride + copy.axis[a].start +
+                              (is_halo ? job.first.at[a] * p.dilation[a] : 0);
+            if (!is_halo)
+                place_windows(slot, copy.bounds(first));
+            BoxCopier<T, Tile::producer_threads, Tile::producer_registers>(
+                copy, first, is_halo ? job.inputs : job.columns, slot)
+                .copy(thread);
+        }
+    }
+
+    // A place past the end of `grad` gets a window far below the zeros.
+    ORIEL_DEVICE void place_windows(int slot, const BoxBounds &bounds) const {
+        ORIEL_NO_UNROLL
+        for (int i = thread; i < p.places; i += Tile::producer_threads) {
+            const ListedPlace window = shared_at<ListedPlace>(p.window_table_at)[i];
+            shared_at<int>(slot + p.windows_at)[i] =
+                bounds.hold(window.fields) ? slot + window.offset : INT32_MIN;
+        }
+    }
+};
+
+// The consumers take the block's patches in turn.
+template <class Tile, class T>
+struct WeightsConsumer {
+    const HopperWeightsParams<T> &p;
+    typename WeightsResults<Tile, T>::Sums sums;
+    BiasShare<Tile> bias;
+    int rows[Tile::patches]; // the slice that the lane names, in bytes from a window's start
+    uint32_t left[Tile::patches][4];
+
+    ORIEL_DEVICE void consume_boxes(int warpgroup) {
+        ORIEL_UNROLL
+        for (int patch = 0; patch < Tile::patches; patch++)
+            rows[patch] = locate_slice(patch * warpgroups * patch_rows / 8 +
+                                       int(threadIdx.x / 32 * 2 + threadIdx.x / 8 % 2));
+        dispatch<Multiply, 1, Tile::patches>((p.patches + 1 - warpgroup) / warpgroups, *this);
+        WeightsResults<Tile, T>::store(p, sums, bias);
+    }
+
+    ORIEL_DEVICE int locate_slice(int number) const {
+        const Place weight = p.row_slices.place(least(number, p.row_slices.count - 1));
+        int offset = weight.channel * int(sizeof(T));
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            offset += weight.at[a] * p.tap_bytes[a];
+        return offset;
+    }
+
+    template <int PATCHES>
+    struct Multiply {
+        ORIEL_DEVICE static void run(WeightsConsumer &own) { own.template multiply<PATCHES>(); }
+    };
+
+    template <int PATCHES>
+    ORIEL_DEVICE void multiply() {
+        const WeightsJob job(p, Tile::columns);
+        const bool adds_bias = p.wanted_bias && job.has_bias();
+        PipelineState state = {};
+        ORIEL_NO_UNROLL
+        for (int number = job.split; number < p.boxes.count; number += p.splits) {
+            const int slot = p.pipeline.start + state.slot * p.pipeline.slot_bytes;
+            wait_at(state.full_barrier(), state.parity);
+            multiply_box<PATCHES>(slot);
+            if (adds_bias)
+                bias.add(p, slot);
+            arrive_as_wave(state.empty_barrier());
+            state.advance(p.pipeline);
+        }
+    }
+
+    // Half of the patches are loaded while the other half are multiplied. The last turn reads one
+    // product's windows too many, for which a slot has room.
+    template <int PATCHES>
+    ORIEL_DEVICE void multiply_box(int slot) {
+        const int *windows =
+            shared_at<int>(slot + p.windows_at) + threadIdx.x % 8 + threadIdx.x / 16 % 2 * 8;
+        const Descriptor right = Descriptor::of_many_runs(
+            slice_address(shared_at<Slice<T>>(slot)), p.copies[GRAD_COPY].eight_slices_bytes >> 4);
+        int next_window = windows[0];
+        assume(p.places > 0); // Without it, ptxas waits for each product.
+        ORIEL_NO_UNROLL
+        for (int place = 0; place < p.places; place += product_places) {
+            const int window = next_window;
+            next_window = windows[place + product_places];
+            start_products<0, (PATCHES + 1) / 2, (PATCHES > 1)>(window, right.moved(place * 8));
+            if (PATCHES > 1)
+                start_products<(PATCHES + 1) / 2, PATCHES, 1>(window, right.moved(place * 8));
+        }
+        finish_products<PATCHES * Tile::columns / 2>(sums[0]);
+    }
+
+    template <int FIRST, int END, int PENDING>
+    ORIEL_DEVICE void start_products(int window, uint64_t right) {
+        wait_products<PENDING>();
+        ORIEL_UNROLL
+        for (int patch = FIRST; patch < END; patch++)
+            load_transposed_matrices<T>(left[patch],
+                                        shared_at<char>(most(window + rows[patch], zeros_at)));
+        begin_products();
+        ORIEL_UNROLL
+        for (int patch = FIRST; patch < END; patch++)
+            RegisterProduct<Tile::columns>::template start<T>(sums[patch], left[patch], right);
+        commit_products();
+    }
+};
+
+template <class Tile, class T>
+__global__ void ORIEL_SM90_LAUNCH_BOUNDS(Tile::threads)
+    weights_sm90(const ORIEL_SM90_IN_PLACE HopperWeightsParams<T> p) {
+#ifdef ORIEL_HAS_SM90A
+    if (thread_in_block() == 0)
+        store(Shared(), shared_at<T>(zeros_at), Pack<T, 8>{});
+    ORIEL_NO_UNROLL
+    for (const BoxCopy<T> &copy : p.copies)
+        copy.list_places();
+    list_windows(p);
+    open_pipeline(p.pipeline, Tile::producer_threads / hopper_wave_size);
+    if (!follow_previous_kernel())
+        return;
+    const int warpgroup = first_thread_of_wave() / warpgroup_threads;
+    if (warpgroup >= warpgroups) {
+        change_registers<Tile::first_registers, Tile::producer_registers>();
+        WeightsProducer<Tile, T>{p, thread_in_block() - consumer_threads}.produce_boxes();
+    } else {
+        change_registers<Tile::first_registers, Tile::consumer_registers>();
+        WeightsConsumer<Tile, T>{p, {}, {}, {}, {}}.consume_boxes(warpgroup);
+    }
+#else
+    (void)p;
+#endif
+}
+
+} // namespace internal
+} // namespace oriel
+
+#endif

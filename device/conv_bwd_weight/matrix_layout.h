@@ -106,9 +106,11 @@ struct WeightsLayout : WeightsBoxes {
         }
     }
 
-    // The costs are counted from the source, and have not been fitted to a GPU's times.
+    // The costs are counted from the source, and `slowdown` scales them to an H200's times for two
+    // layers of a U-Net.
     void keep_if_better(const oriel_problem &p, WeightsLayout &best) {
         constexpr double slice_clocks = 0.6, box_clocks = 500, shared_bytes_per_clock = 128;
+        constexpr double slowdown = 1.5;
         const double halo = halo_places(p);
         const double bytes = shared_bytes(halo);
         if (bytes > p.tuning.block_shared_bytes || starves(weights_threads, int(bytes), p))
@@ -120,7 +122,7 @@ struct WeightsLayout : WeightsBoxes {
         const double staged = slices * halo + double(columns) / depth * places();
         const bool has_short_rows =
             !oriel_is_channels_last(&p) && box[ORIEL_W] < least<int64_t>(p.axis[ORIEL_W].out, 16);
-        clocks = double(blocks(p)) * double(boxes(p)) *
+        clocks = slowdown * double(blocks(p)) * double(boxes(p)) *
                  (box_clocks + staged * slice_clocks * (has_short_rows ? 1.5 : 1) +
                   places() * waves * most(operands, products));
         if (clocks < best.clocks)

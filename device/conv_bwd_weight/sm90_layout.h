@@ -71,8 +71,10 @@ struct CopiedBox {
 // In clocks. They are counted from the code, and have not been fitted to a GPU's times.
 struct HopperWeightsCosts {
     static constexpr double start = 4500, box = 150, step = 110, product = 1.1, operand = 1.05;
-    static constexpr double bytes_per_clock = 30, filling = 800, wait = 700, slice = 25;
-    static constexpr double strip = 50, load = 35, stored_line = 4, apart = 4;
+    static constexpr double bytes_per_clock = 36, lone_line = 0.8, filling = 800, wait = 700,
+                            slice = 30;
+    static constexpr double staged = 1, line = 0.5, passed = 2, passed_load = 1;
+    static constexpr double strip = 40, load = 25, stored_line = 4, apart = 4;
     static constexpr double adding = 3500, added = 0.1, finished = 0.8, scattered = 1.5;
 };
 
@@ -212,7 +214,8 @@ struct HopperWeightsLayout : WeightsBoxes {
     void keep_if_better(const BundledProblem &p, HopperWeightsLayout &best) {
         if (!shape_copies(p))
             return;
-        slots = least((p.device.shared_bytes - slots_at()) / slot_bytes(p), 4);
+        slots =
+            least((p.device.shared_bytes - slots_at()) / slot_bytes(p), int(Pipeline::most_slots));
         if (slots < 2)
             return;
         const int64_t most_parts = oriel_min(boxes(p), p.most_splits);
@@ -239,9 +242,11 @@ struct HopperWeightsLayout : WeightsBoxes {
                             breaks ? 1 + least(7.0 / box[ORIEL_W], 1.0) : 1);
     }
 
-    // A strip also passes through the L1, in and out.
+    // What a copy takes of shared memory and the L1, through which a strip passes too.
     static double staging_clocks(const CopiedBox &copy) {
-        return copy.staged() * copy.slices / 8.0 * (copy.piece ? 2 + 8.0 / copy.piece : 1);
+        const double rows = copy.staged() * copy.slices / 8.0;
+        return copy.piece ? rows * (Costs::passed + Costs::passed_load * 8 / copy.piece)
+                          : rows * Costs::staged + copy.staged() * Costs::line;
     }
 
     double product_clocks(const BundledProblem &p) const {
@@ -256,9 +261,9 @@ struct HopperWeightsLayout : WeightsBoxes {
         if (copy.piece == 0)
             return ceil_div(copy.listed(), p.producer_threads / copy.slices) * Costs::slice;
         const int batch = strip_batch(copy.piece, p.producer_registers);
-        return ceil_div(copy.strips() * copy.slices,
-                        p.producer_threads / hopper_wave_size * batch) *
-               (Costs::wait + batch * (Costs::strip + Costs::load * 8 / copy.piece));
+        const int items = ceil_div(copy.strips(), batch) * ceil_div(copy.slices, 2);
+        return most(double(items) * hopper_wave_size / p.producer_threads, 0.5) *
+               (Costs::wait + 2 * batch * (Costs::strip + Costs::load * 8 / copy.piece));
     }
 
     // In whole sectors, of which a run that starts anywhere takes half a one more.
@@ -272,9 +277,10 @@ struct HopperWeightsLayout : WeightsBoxes {
 
     double feed_clocks(const BundledProblem &p) const {
         const double bytes = fetched_bytes(halo, p.inputs()) + fetched_bytes(grad, p.outputs());
+        const double lines = halo.piece == 0 ? halo.count() * ceil_div(slices, 8) : 0;
         const bool waits = slots == 2 && (halo.piece == 0 || grad.piece == 0);
         return most(Costs::filling + copy_clocks(p, halo) + copy_clocks(p, grad),
-                    bytes / Costs::bytes_per_clock) +
+                    bytes / Costs::bytes_per_clock + lines * Costs::lone_line) +
                waits * Costs::wait;
     }
 

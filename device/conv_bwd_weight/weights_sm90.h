@@ -12,19 +12,21 @@ namespace oriel {
 namespace internal {
 
 template <class T>
-void lower_copy(const CopiedBox &box, int64_t samples, int table_at, BoxCopy<T> &copy) {
+void lower_copy(const BundledProblem &p, const CopiedBox &box, int table_at, BoxCopy<T> &copy) {
     for (int a = 0; a < ORIEL_AXES; a++) {
         copy.axis[a].length = box.lengths[a];
         copy.axis[a].spacing = box.spacings[a];
     }
     copy.samples = box.samples;
-    copy.tensor_samples = int(samples);
+    copy.tensor_samples = int(p.samples);
     copy.piece = box.piece;
     copy.pieces = number_boxes({1, box.samples, box.lengths[0], box.lengths[1], box.lengths[2]},
                                {1, 1, most(box.piece, 1)}, 0);
     copy.listed = box.listed();
     copy.table_at = table_at;
     copy.slices = divider(box.slices);
+    copy.slice_pairs = divider(ceil_div(box.slices, 2));
+    copy.spacing = p.producer_threads / box.slices;
 }
 
 template <class T>
@@ -36,8 +38,8 @@ void lower_copies(const BundledProblem &p, const HopperWeightsLayout &layout,
     };
     lower_stepped(ORIEL_INPUT, p.input, halo.tensor, launch);
     lower_stepped(ORIEL_GRAD, p.output, grad.tensor, launch);
-    lower_copy(layout.halo, p.samples, weights_tables_at, halo);
-    lower_copy(layout.grad, p.samples, after(halo), grad);
+    lower_copy(p, layout.halo, weights_tables_at, halo);
+    lower_copy(p, layout.grad, after(halo), grad);
     launch.params.window_table_at = after(grad);
     for (int a = 0; a < ORIEL_AXES; a++) {
         halo.axis[a].stride = int(p.axis[a].stride);
@@ -51,6 +53,7 @@ void lower_copies(const BundledProblem &p, const HopperWeightsLayout &layout,
     halo.eight_slices_bytes = grad.place_bytes = 128;
     grad.eight_slices_bytes = layout.grad.staged() * 128;
     grad.swizzle = 7;
+    grad.spacing -= grad.spacing % 8;
 }
 
 // The rows of a block, and where they lie in the halo.

@@ -62,7 +62,8 @@ struct BoxCopy {
     Numbering pieces; // or places. The box's samples are its channels.
     int listed, table_at;
 
-    Divider slices;
+    Divider slices, slice_pairs;
+    int spacing; // from a thread's slice to its next, in places, which keeps the swizzle
     int start, place_bytes, eight_slices_bytes; // in a slot
     int swizzle;                                // 7 for the rows of `Descriptor`, or else 0
 
@@ -98,20 +99,18 @@ struct BoxCopy {
     }
 };
 
-// The strips that a wave has under way, if each thread has so many registers.
+// A wave has two slices of so many strips under way, if each thread has so many registers.
 ORIEL_HOST_DEVICE constexpr int strip_batch(int piece, int registers) {
-    return (registers - 24) / (piece == 8 ? 4 : piece == 4 ? 5 : piece == 2 ? 8 : 12);
+    return most((registers - 24) / (piece == 1 ? 24 : piece == 2 ? 10 : 8), 1);
 }
 
 // The copy of one box, which THREADS threads share.
 template <class T, int THREADS, int REGISTERS>
-class BoxCopier {
-  public:
-    // `first` is the box's first element, which may lie in the padding.
-    ORIEL_DEVICE BoxCopier(const BoxCopy<T> &copy, const Place &first, int channel_count,
-                           int slot_start)
-        : p(copy), from(moved(p.tensor.data, 1, p.tensor.offset(first))), bounds(p.bounds(first)),
-          channels(channel_count), slot(slot_start) {}
+struct BoxCopier {
+    const BoxCopy<T> &p;
+    const T *from; // the box's first element, which may lie in the padding
+    BoxBounds bounds;
+    int channels, slot;
 
     // Slices are copied asynchronously.
     ORIEL_DEVICE void copy(int thread) const {
@@ -128,31 +127,26 @@ class BoxCopier {
     }
 
   private:
-    const BoxCopy<T> &p;
-    const T *from;
-    BoxBounds bounds;
-    int channels, slot;
-
     ORIEL_DEVICE const ListedPlace *table() const { return shared_at<ListedPlace>(p.table_at); }
 
     // A thread has the same slice in each of its places.
     ORIEL_DEVICE void copy_slices(int thread) const {
         constexpr int batch = 4;
-        const int slice = p.slices.take_digit(thread), spacing = p.slices.quotient(THREADS);
+        const int slice = p.slices.take_digit(thread), spacing = p.spacing, listed = p.listed;
         if (thread >= spacing || slice * 8 >= channels)
             return;
-        const uint32_t to = shared_address(shared_at<char>(slot));
+        const int step = spacing * p.place_bytes;
+        uint32_t to = shared_address(shared_at<char>(slot + p.byte_of(thread, slice)));
         ORIEL_NO_UNROLL
-        for (int first = thread; first < p.listed; first += batch * spacing) {
+        for (int first = thread; first < listed; first += batch * spacing) {
             ListedPlace places[batch];
             ORIEL_UNROLL
             for (int i = 0; i < batch; i++)
-                places[i] = table()[least(first + i * spacing, p.listed - 1)];
+                places[i] = table()[least(first + i * spacing, listed - 1)];
             ORIEL_UNROLL
-            for (int i = 0; i < batch; i++)
-                if (first + i * spacing < p.listed)
-                    copy_or_zero<16>(to + p.byte_of(first + i * spacing, slice),
-                                     moved(from + slice * 8, 1, places[i].offset),
+            for (int i = 0; i < batch; i++, to += step)
+                if (first + i * spacing < listed)
+                    copy_or_zero<16>(to, moved(from + slice * 8, 1, places[i].offset),
                                      bounds.hold(places[i].fields));
         }
     }
@@ -190,44 +184,50 @@ class BoxCopier {
         }
     };
 
+    // One strip of the lane's channel, and of the one in the next slice.
     template <int PIECE>
-    ORIEL_DEVICE void fetch(StripShare<PIECE> &share, int strip, int channel, int member) const {
-        const T *line = stepped(from, channel, int(p.tensor.channel));
+    ORIEL_DEVICE void fetch(StripShare<PIECE> (&shares)[2], int strip, int channel, int member,
+                            bool exists) const {
+        const int channel_bytes = int(p.tensor.channel);
+        const int wanted = exists ? least(channels, 8 * p.slices.value()) : 0;
         ORIEL_UNROLL
         for (int i = 0; i < 8 / PIECE; i++) {
-            const int own = PIECE == 1 ? share.place_of(member, i / 2) + i % 2 : 4 * i + member;
-            const ListedPlace place = table()[strip * (strip_places / PIECE) + own];
-            load_if(Global(), channel < channels && bounds.hold(place.fields), share.pieces[i],
-                    moved(line, 1, place.offset));
+            const int own = PIECE == 1 ? shares[0].place_of(member, i / 2) + i % 2 : 4 * i + member;
+            ListedPlace place = {};
+            if (exists)
+                place = table()[strip * (strip_places / PIECE) + own];
+            ORIEL_UNROLL
+            for (int s = 0; s < 2; s++)
+                load_if(Global(), (channel + 8 * s < wanted) & bounds.hold(place.fields),
+                        shares[s].pieces[i],
+                        moved(stepped(from, channel + 8 * s, channel_bytes), 1, place.offset));
         }
     }
 
-    // The waves take the slices of the strips in turn.
     template <int PIECE>
     ORIEL_DEVICE void transpose(int thread) const {
         typedef StripShare<PIECE> Share;
         constexpr int waves = THREADS / hopper_wave_size, batch = strip_batch(PIECE, REGISTERS);
         const int lane = thread & 31, owner = lane >> 1 & 3;
         const int row = Share::place_of(owner, lane >> 3 ^ Share::turn(owner)) + (lane & 1);
-        const int items = p.listed / (strip_places / PIECE) * p.slices.value();
+        const int strips = p.listed / (strip_places / PIECE);
+        const int items = ceil_div(strips, batch) * p.slice_pairs.value();
         ORIEL_NO_UNROLL
-        for (int first = int(wave_uniform(thread >> 5)); first < items; first += batch * waves) {
-            Share shares[batch] = {};
+        for (int item = int(wave_uniform(thread >> 5)); item < items; item += waves) {
+            int first = item;
+            const int slice = 2 * p.slice_pairs.take_digit(first);
+            first *= batch;
+            Share shares[batch][2] = {};
             ORIEL_UNROLL
-            for (int i = 0; i < batch; i++) {
-                int strip = least(first + i * waves, items - 1);
-                const int channel = p.slices.take_digit(strip) * 8 + (lane >> 2);
-                fetch(shares[i], strip, first + i * waves < items ? channel : channels, lane & 3);
-            }
-            compute_now(first); // The digits are worked out again, since registers are short.
+            for (int i = 0; i < batch; i++)
+                fetch(shares[i], first + i, slice * 8 + (lane >> 2), lane & 3, first + i < strips);
             ORIEL_UNROLL
-            for (int i = 0; i < batch; i++) {
-                int strip = first + i * waves;
-                const int slice = p.slices.take_digit(strip);
-                if (first + i * waves < items)
-                    shares[i].store(
-                        lane & 3,
-                        shared_at<char>(slot + p.byte_of(strip * strip_places + row, slice)));
+            for (int s = 0; s < 2; s++) {
+                char *to = shared_at<char>(slot + p.byte_of(first * strip_places + row, slice + s));
+                ORIEL_UNROLL
+                for (int i = 0; i < batch; i++, to += strip_places * p.place_bytes)
+                    if (slice + s < p.slices.value() && first + i < strips)
+                        shares[i][s].store(lane & 3, to);
             }
         }
     }

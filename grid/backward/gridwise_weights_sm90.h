@@ -33,54 +33,41 @@ template <class Tile, class T>
 struct WeightsProducer {
     const HopperWeightsParams<T> &p;
     int thread;
+    WeightsJob job;
 
-    // With slots to spare, a box is handed over only once the copies of the next are under way.
     ORIEL_DEVICE void produce_boxes() const {
-        const bool runs_ahead = p.pipeline.slots > 2;
-        const int split = WeightsJob(p, Tile::columns).split;
-        PipelineState state = {}, previous = {};
+        PipelineState state = {};
         ORIEL_NO_UNROLL
-        for (int number = split; number < p.boxes.count; number += p.splits) {
+        for (int number = job.split; number < p.boxes.count; number += p.splits) {
+            const Place box = p.boxes.place(number);
             wait_at(state.empty_barrier(), state.parity ^ 1);
-            fill(p.pipeline.start + state.slot * p.pipeline.slot_bytes, number);
-            commit_copies();
-            if (!runs_ahead)
-                hand_over<0>(state);
-            else if (number > split)
-                hand_over<1>(previous);
-            previous = state;
+            ORIEL_NO_UNROLL
+            for (int which = 0; which < WEIGHTS_COPIES; which++)
+                bring(which, box, p.pipeline.start + state.slot * p.pipeline.slot_bytes);
+            expect_copies(state.full_barrier());
+            arrive_as_wave(state.full_barrier());
             state.advance(p.pipeline);
         }
-        if (runs_ahead)
-            hand_over<0>(previous);
+        commit_copies();
+        wait_copies<0>();
     }
 
-    template <int PENDING>
-    ORIEL_DEVICE static void hand_over(const PipelineState &state) {
-        wait_copies<PENDING>();
-        publish_shared_writes();
-        arrive_as_wave(state.full_barrier());
-    }
-
-    ORIEL_DEVICE void fill(int slot, int number) const {
-        ORIEL_NO_UNROLL
-        for (int which = 0; which < WEIGHTS_COPIES; which++) {
-            const bool is_halo = which == HALO_COPY;
-            const WeightsJob job(p, Tile::columns);
-            const BoxCopy<T> &copy = p.copies[which];
-            compute_now(number);
-            const Place box = p.boxes.place(number);
-            Place first = {box.channel, is_halo ? job.first_input : job.first.sample, {}};
-            ORIEL_UNROLL
-            for (int a = 0; a < ORIEL_AXES; a++)
-                first.at[a] = box.at[a] * copy.axis[a].stride + copy.axis[a].start +
-                              (is_halo ? job.first.at[a] * p.dilation[a] : 0);
-            if (!is_halo)
-                place_windows(slot, copy.bounds(first));
-            BoxCopier<T, Tile::producer_threads, Tile::producer_registers>(
-                copy, first, is_halo ? job.inputs : job.columns, slot)
-                .copy(thread);
-        }
+    // The waves take `grad` in the other order, so that those with less of the halo get more of it.
+    ORIEL_DEVICE void bring(int which, const Place &box, int slot) const {
+        const bool is_halo = which == HALO_COPY;
+        const BoxCopy<T> &copy = p.copies[which];
+        Place first = {box.channel, is_halo ? job.first_input : job.first.sample, {}};
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            first.at[a] = box.at[a] * copy.axis[a].stride + copy.axis[a].start +
+                          (is_halo ? job.first.at[a] * p.dilation[a] : 0);
+        const BoxBounds bounds = copy.bounds(first);
+        if (!is_halo)
+            place_windows(slot, bounds);
+        const BoxCopier<T, Tile::producer_threads, Tile::producer_registers> copier = {
+            copy, moved(copy.tensor.data, 1, copy.tensor.offset(first)), bounds,
+            is_halo ? job.inputs : job.columns, slot};
+        copier.copy(is_halo ? thread : thread ^ (Tile::producer_threads - hopper_wave_size));
     }
 
     // A place past the end of `grad` gets a window far below the zeros.
@@ -135,6 +122,7 @@ struct WeightsConsumer {
         for (int number = job.split; number < p.boxes.count; number += p.splits) {
             const int slot = p.pipeline.start + state.slot * p.pipeline.slot_bytes;
             wait_at(state.full_barrier(), state.parity);
+            publish_shared_writes();
             multiply_box<PATCHES>(slot);
             if (adds_bias)
                 bias.add(p, slot);
@@ -195,7 +183,8 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(Tile::threads)
     const int warpgroup = first_thread_of_wave() / warpgroup_threads;
     if (warpgroup >= warpgroups) {
         change_registers<Tile::first_registers, Tile::producer_registers>();
-        WeightsProducer<Tile, T>{p, thread_in_block() - consumer_threads}.produce_boxes();
+        WeightsProducer<Tile, T>{p, thread_in_block() - consumer_threads, {p, Tile::columns}}
+            .produce_boxes();
     } else {
         change_registers<Tile::first_registers, Tile::consumer_registers>();
         WeightsConsumer<Tile, T>{p, {}, {}, {}, {}}.consume_boxes(warpgroup);

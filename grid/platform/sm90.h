@@ -37,9 +37,13 @@ ORIEL_DEVICE void wait_at(uint32_t barrier, uint32_t parity);
 // The barrier's phase also waits for copies of so many bytes. The thread must not have arrived yet.
 ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes);
 
+// Likewise for all the `copy_async`s that this thread has started.
+ORIEL_DEVICE void expect_copies(uint32_t barrier);
+
 ORIEL_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, uint32_t barrier);
 
-// Lets bulk copies and products see what this thread has written to shared memory.
+// Lets bulk copies and products see what this thread has written to shared memory, or has waited
+// for at a barrier.
 ORIEL_DEVICE void publish_shared_writes();
 
 // ---- Stores -------------------------------------------------------------------------------------

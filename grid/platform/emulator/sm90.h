@@ -190,6 +190,11 @@ ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes) {
     cpu::Barrier::at(barrier).awaited_bytes += bytes;
 }
 
+ORIEL_DEVICE void expect_copies(uint32_t) {
+    commit_copies();
+    wait_copies<0>();
+}
+
 ORIEL_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, uint32_t barrier) {
     expect_bytes(barrier, bytes);
     cpu::require_aligned(from, 16);

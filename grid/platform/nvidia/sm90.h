@@ -77,6 +77,10 @@ ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes) {
                  : "memory");
 }
 
+ORIEL_DEVICE void expect_copies(uint32_t barrier) {
+    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 ORIEL_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, uint32_t barrier) {
     expect_bytes(barrier, bytes);
     asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "

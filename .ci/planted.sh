@@ -53,6 +53,8 @@ each_fault() {
         grid/dense/dense_loadings.h '.words[0] & masks[i]' '.words[0]'
     "$1" "A slot of Hopper's pipeline given back too soon" hopper_layers \
         grid/dense/gridwise_conv_matrix_sm90.h 'wait_products<1>();' ''
+    "$1" 'Rows loaded over those that a product still reads' hopper_weights \
+        grid/backward/gridwise_weights_sm90.h 'wait_products<PENDING>();' ''
     "$1" 'A NaN that crosses merged groups' conv_rules grid/dense/groups.h \
         'if (!__builtin_isnan(all))' 'if (true)'
     "$1" 'A flat stage overwritten while it is multiplied' instances_dense \
@@ -92,7 +94,7 @@ each_gradient_fault() {
     "$1" 'A gradient read past the end of its row' instances_data \
         grid/backward/gridwise_conv_gather.h 'is_within(window + i, p.row.out)' 'window + i >= 0'
     "$1" 'Weights that are not reversed' instances_data grid/backward/gridwise_reverse_weights.h \
-        'p.weights.boxes[a].value() - 1 - to.at[a]' 'to.at[a]'
+        '.value() - 1 - weight_place.at[a]' '.value() - columns.boxes[a].value() + weight_place.at[a]'
     "$1" 'A last patch that is not cut' transposed grid/backward/gridwise_conv_patches.h \
         '>= axis.pad + axis.in' '> axis.pad + axis.in'
     "$1" 'A 32-bit sum of steps' strides grid/backward/stepped.h \

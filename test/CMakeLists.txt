@@ -90,6 +90,8 @@ if(ORIEL_PLATFORM STREQUAL "cpu")
   set(rounds $<IF:$<BOOL:${ORIEL_SANITIZE}>,15,60>)
   oriel_hopper_test(layers instances CK_INCLUDE_TAGS=units ORIEL_TEST_ROUNDS=${rounds})
   oriel_hopper_test(data instances CK_RUN_CASE=data_dense_layers)
+  oriel_hopper_test(weights wide_layers CK_RUN_CASE=random_weight_gradients_match_the_reference
+                    ORIEL_TEST_ROUNDS=${rounds})
   oriel_hopper_test(wide wide_layers CK_RUN_CASE=random_layers_match_the_reference
                     ORIEL_TEST_ROUNDS=10)
 endif()

@@ -1,5 +1,6 @@
-/* Hopper's kernel for wide layers, on problems too large for the families of
- * test_instances.c: it has code for each size of box, and a block takes many boxes. */
+/* Hopper's kernels for wide layers and for weight gradients, on problems too large
+ * for the families of test_instances.c: they have code for each size of tile, and a block takes
+ * many boxes. */
 #include "support/chance.h"
 #include "support/large.h"
 #include "support/run.h"
@@ -118,6 +119,45 @@ START_TEST(random_layers_match_the_reference) {
     }
 }
 
+static test_problem draw_for_weight_gradient(ref_random *random) {
+    const int64_t groups = PICK(random, 1, 1, 1, 1, 1, 1, 2, 12);
+    const int64_t inputs = groups > 2 ? PICK(random, 4, 8) : PICK(random, 3, 24, 54, 64, 136, 520);
+    const int64_t outputs = groups > 2 ? inputs : PICK(random, 8, 30, 64, 96, 128, 192, 256);
+    test_problem problem = layer(inputs, groups * outputs);
+    problem.has_bias = chance(random, 50);
+    oriel_conv_desc *desc = &problem.conv;
+    desc->groups = groups;
+    desc->input.dtype = chance(random, 50) ? ORIEL_F16 : ORIEL_BF16;
+    desc->input.layout = chance(random, 50) ? ORIEL_CHANNELS_FIRST : ORIEL_CHANNELS_LAST;
+    desc->input.lengths[0] = PICK(random, 1, 2, 5);
+    desc->input.lengths[1] *= groups;
+    const int64_t window = PICK(random, 1, 2, 3, 3, 3, 5), stride = PICK(random, 1, 1, 1, 2);
+    for (int64_t axis = ref_random_int(random, 0, 1); axis < REF_SPATIAL_AXES; axis++) {
+        desc->weight.lengths[REF_FIRST_SPATIAL + axis] = window;
+        desc->stride[axis] = stride;
+        desc->pad_before[axis] = desc->pad_after[axis] = window / 2;
+        desc->input.lengths[REF_FIRST_SPATIAL + axis] = PICK(random, 2, 4, 7, 8, 14, 20, 32, 72);
+    }
+    return problem;
+}
+
+START_TEST(random_weight_gradients_match_the_reference) {
+    ref_random random = {test_seed()};
+    for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
+        test_problem problem = draw_for_weight_gradient(&random);
+        if (is_quick(&problem)) {
+            problem.operation = &CONV_BWD_WEIGHT;
+            const bool is_f16 = problem.conv.input.dtype == ORIEL_F16;
+            test_trial trial = trial_random(&problem, ref_random_bits(&random));
+            check_instance(&trial,
+                           is_f16 ? "conv_bwd_matrix_sm90_f16" : "conv_bwd_matrix_sm90_bf16",
+                           (run_options){.no_workspace = chance(&random, 20)});
+            trial_destroy(&trial);
+            left--;
+        }
+    }
+}
+
 /* With a row for each compute unit, the quickest box is a row. */
 START_TEST(every_size_of_box_is_multiplied) {
     if (is_skipped())
@@ -227,8 +267,9 @@ START_TEST(a_run_may_be_the_first_call_of_a_thread) {
 
 int main(void) {
     return RUN_TESTS("wide layers", random_layers_match_the_reference,
-                     every_size_of_box_is_multiplied, any_axis_may_pass_65535,
-                     tensors_may_have_billions_of_elements, any_tensor_may_be_unaligned,
+                     random_weight_gradients_match_the_reference, every_size_of_box_is_multiplied,
+                     any_axis_may_pass_65535, tensors_may_have_billions_of_elements,
+                     any_tensor_may_be_unaligned,
                      tensors_are_copied_only_within_the_callers_allowance,
                      a_run_may_be_the_first_call_of_a_thread);
 }

@@ -57,14 +57,18 @@ struct ConvPhasesMethod : Method {
     static Address reverse(const oriel_problem &p, Schedule &schedule) {
         Launch<ReversingParams<T>> launch(schedule);
         auto &params = launch.params;
-        params.weights = number_boxes(reversed_lengths(p), {1, 1, 1}, 1);
-        params.group_inputs = divider(p.in_channels / p.groups);
-        const Address reversed = schedule.reserve(params.weights.count * int64_t(sizeof(T)));
+        params.rows = int(p.out_channels);
+        params.columns = number_boxes(weights_of_channel(p), {1, 1, 1}, p.weight.channel == 1);
+        params.column_tiles = divider(oriel_ceil_div(params.columns.count, ReversingTile::columns));
+        params.group_outputs = divider(p.out_channels / p.groups);
+        const Address reversed =
+            schedule.reserve(p.out_channels * params.columns.count * int64_t(sizeof(T)));
         lower_tensor(ORIEL_WEIGHT, p.weight, params.weight, launch);
         launch.bind(params.reversed, reversed);
         launch.may_start_early();
-        launch.add(reverse_weights<T>, ceil_div(params.weights.count, reversing_threads),
-                   reversing_threads, 0);
+        launch.add(reverse_weights<T>,
+                   oriel_ceil_div(params.rows, ReversingTile::rows) * params.column_tiles.value(),
+                   ReversingTile::threads, sizeof(ReversingRoom<T>));
         return reversed;
     }
 

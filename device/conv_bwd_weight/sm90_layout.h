@@ -21,15 +21,16 @@ inline int longest_piece(const oriel_problem &p, const oriel_strides &strides, i
     return piece;
 }
 
-// A problem as one tile sees it. Its groups are the bundles.
+// A problem as blocks with so many columns see it. Its groups are the bundles.
 struct BundledProblem : oriel_problem {
     int columns, most_patches, producer_threads, producer_registers;
     int input_piece, grad_piece;
     int64_t weights, most_splits;
 
     template <class Tile>
-    BundledProblem(const oriel_problem &given, Tile)
-        : oriel_problem(given), columns(Tile::columns), most_patches(warpgroups * Tile::patches),
+    BundledProblem(const oriel_problem &given, int block_columns, Tile)
+        : oriel_problem(given), columns(block_columns),
+          most_patches(warpgroups * consumer_patches(columns, Tile::consumer_registers)),
           producer_threads(Tile::producer_threads), producer_registers(Tile::producer_registers),
           weights(out_channels * weight_row(given)),
           most_splits(WeightSplits<float>::most_parts(given)) {
@@ -83,7 +84,7 @@ struct HopperWeightsLayout : WeightsBoxes {
 
     CopiedBox halo, grad;
     int shift; // the places in a row of the halo before its first window
-    int slots, splits;
+    int columns, slots, splits;
     double microseconds;
 
     // With one patch, the second consumer repeats its last slice.
@@ -105,14 +106,18 @@ struct HopperWeightsLayout : WeightsBoxes {
     }
     int slots_at() const {
         const int listed = halo.listed() + grad.listed() + places();
-        return int(oriel_round_up(weights_tables_at + listed * int(sizeof(ListedPlace)), 1024));
+        return int(oriel_round_up(place_tables_at + listed * int(sizeof(ListedPlace)), 1024));
     }
 
-    static HopperWeightsLayout choose(const BundledProblem &p) {
+    template <class Tile>
+    static HopperWeightsLayout choose(const oriel_problem &p) {
         HopperWeightsLayout best = {}, layout = {};
         best.microseconds = INFINITY;
-        layout.try_taps(p, best);
-        return best;
+        for (layout.columns = Tile::fewest_columns;; layout.columns += column_unit) {
+            layout.try_taps({p, layout.columns, Tile()}, best);
+            if (layout.columns >= oriel_min(p.out_channels, most_weights_columns))
+                return best;
+        }
     }
 
     // The estimate, with the sums in so many parts.

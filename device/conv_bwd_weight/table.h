@@ -27,20 +27,15 @@ struct WeightGradientTable {
 
 #ifdef ORIEL_MAY_HAVE_SM90A
     static constexpr bool hopper = tuned && sizeof(T) == 2;
-    template <int COLUMNS, int PATCHES>
-    using Hopper = WeightsSm90Method<HopperWeightsTile<COLUMNS, PATCHES>, T>;
+    typedef WeightsSm90Method<HopperWeightsTile, T> Hopper;
 #else
     static constexpr bool hopper = false;
-    template <int COLUMNS, int PATCHES>
-    using Hopper = Table<>;
+    typedef Table<> Hopper;
 #endif
 
     // clang-format off
     typedef Table<
-        If<hopper, Hopper<128, 3>>,
-        If<hopper, Hopper<96, 3>>,
-        If<hopper, Hopper<64, 5>>,
-        If<hopper, Hopper<32, 7>>,
+        If<hopper, Hopper>,
         If<tf32s, WeightsMatrixMethod<64, tf32>>,
         If<tf32s, WeightsMatrixMethod<32, tf32>>,
         If<tuned, WeightsMatrixMethod<64, T>>,

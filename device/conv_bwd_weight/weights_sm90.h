@@ -38,7 +38,7 @@ void lower_copies(const BundledProblem &p, const HopperWeightsLayout &layout,
     };
     lower_stepped(ORIEL_INPUT, p.input, halo.tensor, launch);
     lower_stepped(ORIEL_GRAD, p.output, grad.tensor, launch);
-    lower_copy(p, layout.halo, weights_tables_at, halo);
+    lower_copy(p, layout.halo, place_tables_at, halo);
     lower_copy(p, layout.grad, after(halo), grad);
     launch.params.window_table_at = after(grad);
     for (int a = 0; a < ORIEL_AXES; a++) {
@@ -67,6 +67,7 @@ void lower_rows(const BundledProblem &p, const HopperWeightsLayout &layout,
     params.stored_rows = number_boxes(shape, {1, 1, 1}, params.sums.strides.channel == 1);
     params.rows = divider(params.stored_rows.count);
     params.patches = layout.patches();
+    params.column_pitch = column_pitch(p.most_patches / warpgroups);
 
     int bytes = layout.place_bytes();
     params.first_window = layout.halo_at(p) + layout.shift * bytes;
@@ -88,6 +89,7 @@ template <class T>
 void lower_jobs(const BundledProblem &p, int64_t groups, const HopperWeightsLayout &layout,
                 HopperWeightsParams<T> &params) {
     const int *box = layout.box;
+    params.columns = p.columns;
     params.column_blocks = divider(p.column_blocks());
     params.bundles = divider(p.groups);
     params.bundle_inputs = int(p.inputs());
@@ -106,33 +108,25 @@ template <class Tile, class T>
 struct WeightsSm90Method : Method {
     typedef HopperWeightsParams<T> Params;
 
-    static void label(Label &name) {
-        name.start<T>("conv_bwd_matrix_sm90")
-            .add("_", warpgroups * Tile::patches * patch_rows)
-            .add("x", Tile::columns);
-    }
+    static void label(Label &name) { name.start<T>("conv_bwd_matrix_sm90"); }
 
     static const char *refusal(const oriel_problem &p) {
         if (const char *reason = WeightsMatrixMethod<64, T>::refusal(p))
             return reason;
         if (oriel_has_boundary(&p))
             return "padding with zeros";
-        if (const char *reason = refuse_all_but_hopper<Params, weights_sm90<Tile, T>>(p))
-            return reason;
-        return p.device.shared_bytes < WeightsResults<Tile, T>::shared_bytes
-                   ? "shared memory for all a block's sums"
-                   : nullptr;
+        return refuse_all_but_hopper<Params, weights_sm90<Tile, T>>(p);
     }
 
     static HopperWeightsLayout layout_of(const oriel_problem &p) {
-        return remembered(p, [&] { return HopperWeightsLayout::choose({p, Tile()}); });
+        return remembered(p, [&] { return HopperWeightsLayout::choose<Tile>(p); });
     }
 
     static double estimate(const oriel_problem &p) { return layout_of(p).microseconds; }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {
-        const BundledProblem p(given, Tile());
         const HopperWeightsLayout layout = layout_of(given);
+        const BundledProblem p(given, layout.columns, Tile());
         if (layout.boxes(p) > ORIEL_COORDINATE_LIMIT)
             return schedule.refuse("under 2^30 boxes");
         const WeightSplits<T> splits(given, layout.splits, weight_terms(p), schedule);
@@ -146,8 +140,10 @@ struct WeightsSm90Method : Method {
         lower_rows(p, layout, params);
         lower_jobs(p, given.groups, layout, params);
         launch.may_start_early();
-        launch.add(weights_sm90<Tile, T>, layout.blocks(p) * splits.count(), Tile::threads,
-                   most(params.pipeline.end(), int(WeightsResults<Tile, T>::shared_bytes)));
+        const int sums_end = zeros_at + p.columns * params.column_pitch * int(sizeof(float));
+        launch.add(weights_sm90<Tile, T>, layout.blocks(p) * splits.count(),
+                   consumer_threads + Tile::producer_threads,
+                   most(params.pipeline.end(), sums_end));
         splits.finish();
     }
 };

@@ -29,6 +29,18 @@ ORIEL_DEVICE void list_windows(const HopperWeightsParams<T> &p) {
     }
 }
 
+// Likewise. Rows that the block does not have repeat its last slice.
+template <class T>
+ORIEL_DEVICE void list_row_slices(const HopperWeightsParams<T> &p) {
+    const Place weight = p.row_slices.place(least(thread_in_block(), p.row_slices.count - 1));
+    int offset = weight.channel * int(sizeof(T));
+    ORIEL_UNROLL
+    for (int a = 0; a < ORIEL_AXES; a++)
+        offset += weight.at[a] * p.tap_bytes[a];
+    if (thread_in_block() < most_row_slices)
+        shared_at<int>(row_table_at)[thread_in_block()] = offset;
+}
+
 template <class Tile, class T>
 struct WeightsProducer {
     const HopperWeightsParams<T> &p;
@@ -81,45 +93,40 @@ struct WeightsProducer {
     }
 };
 
-// The consumers take the block's patches in turn.
-template <class Tile, class T>
+// The consumers take the block's patches in turn, up to MOST_PATCHES each.
+template <int COLUMNS, int MOST_PATCHES, class T>
 struct WeightsConsumer {
     const HopperWeightsParams<T> &p;
-    typename WeightsResults<Tile, T>::Sums sums;
-    BiasShare<Tile> bias;
-    int rows[Tile::patches]; // the slice that the lane names, in bytes from a window's start
-    uint32_t left[Tile::patches][4];
+    float sums[MOST_PATCHES][COLUMNS / 2];
+    BiasShare<COLUMNS> bias;
+    int rows[MOST_PATCHES]; // the slice that the lane names, in bytes from a window's start
 
-    ORIEL_DEVICE void consume_boxes(int warpgroup) {
+    // It leaves the sums in shared memory.
+    ORIEL_DEVICE void consume_boxes(int warpgroup, int split, bool adds_bias) {
+        const int own_slice = int(threadIdx.x / 32 * 2 + threadIdx.x / 8 % 2);
         ORIEL_UNROLL
-        for (int patch = 0; patch < Tile::patches; patch++)
-            rows[patch] = locate_slice(patch * warpgroups * patch_rows / 8 +
-                                       int(threadIdx.x / 32 * 2 + threadIdx.x / 8 % 2));
-        dispatch<Multiply, 1, Tile::patches>((p.patches + 1 - warpgroup) / warpgroups, *this);
-        WeightsResults<Tile, T>::store(p, sums, bias);
-    }
-
-    ORIEL_DEVICE int locate_slice(int number) const {
-        const Place weight = p.row_slices.place(least(number, p.row_slices.count - 1));
-        int offset = weight.channel * int(sizeof(T));
-        ORIEL_UNROLL
-        for (int a = 0; a < ORIEL_AXES; a++)
-            offset += weight.at[a] * p.tap_bytes[a];
-        return offset;
+        for (int patch = 0; patch < MOST_PATCHES; patch++)
+            rows[patch] =
+                shared_at<int>(row_table_at)[patch * warpgroups * patch_rows / 8 + own_slice];
+        dispatch<Multiply, 1, MOST_PATCHES>((p.patches + 1 - warpgroup) / warpgroups, *this, split,
+                                            adds_bias);
+        sync_some<consumer_threads>(1);
+        lay_down(sums, p.patches);
+        bias.lay_down(column_pitch(MOST_PATCHES));
     }
 
     template <int PATCHES>
     struct Multiply {
-        ORIEL_DEVICE static void run(WeightsConsumer &own) { own.template multiply<PATCHES>(); }
+        ORIEL_DEVICE static void run(WeightsConsumer &own, int split, bool adds_bias) {
+            own.template multiply<PATCHES>(split, adds_bias);
+        }
     };
 
     template <int PATCHES>
-    ORIEL_DEVICE void multiply() {
-        const WeightsJob job(p, Tile::columns);
-        const bool adds_bias = p.wanted_bias && job.has_bias();
+    ORIEL_DEVICE void multiply(int split, bool adds_bias) {
         PipelineState state = {};
         ORIEL_NO_UNROLL
-        for (int number = job.split; number < p.boxes.count; number += p.splits) {
+        for (int number = split; number < p.boxes.count; number += p.splits) {
             const int slot = p.pipeline.start + state.slot * p.pipeline.slot_bytes;
             wait_at(state.full_barrier(), state.parity);
             publish_shared_writes();
@@ -139,21 +146,23 @@ struct WeightsConsumer {
             shared_at<int>(slot + p.windows_at) + threadIdx.x % 8 + threadIdx.x / 16 % 2 * 8;
         const Descriptor right = Descriptor::of_many_runs(
             slice_address(shared_at<Slice<T>>(slot)), p.copies[GRAD_COPY].eight_slices_bytes >> 4);
+        uint32_t left[PATCHES][4];
         int next_window = windows[0];
         assume(p.places > 0); // Without it, ptxas waits for each product.
         ORIEL_NO_UNROLL
         for (int place = 0; place < p.places; place += product_places) {
             const int window = next_window;
             next_window = windows[place + product_places];
-            start_products<0, (PATCHES + 1) / 2, (PATCHES > 1)>(window, right.moved(place * 8));
+            start_products<0, (PATCHES + 1) / 2, (PATCHES > 1)>(left, window,
+                                                                right.moved(place * 8));
             if (PATCHES > 1)
-                start_products<(PATCHES + 1) / 2, PATCHES, 1>(window, right.moved(place * 8));
+                start_products<(PATCHES + 1) / 2, PATCHES, 1>(left, window, right.moved(place * 8));
         }
-        finish_products<PATCHES * Tile::columns / 2>(sums[0]);
+        finish_products<PATCHES * COLUMNS / 2>(sums[0]);
     }
 
     template <int FIRST, int END, int PENDING>
-    ORIEL_DEVICE void start_products(int window, uint64_t right) {
+    ORIEL_DEVICE void start_products(uint32_t (*left)[4], int window, uint64_t right) {
         wait_products<PENDING>();
         ORIEL_UNROLL
         for (int patch = FIRST; patch < END; patch++)
@@ -162,13 +171,36 @@ struct WeightsConsumer {
         begin_products();
         ORIEL_UNROLL
         for (int patch = FIRST; patch < END; patch++)
-            RegisterProduct<Tile::columns>::template start<T>(sums[patch], left[patch], right);
+            RegisterProduct<COLUMNS>::template start<T>(sums[patch], left[patch], right);
         commit_products();
     }
 };
 
 template <class Tile, class T>
-__global__ void ORIEL_SM90_LAUNCH_BOUNDS(Tile::threads)
+struct WeightsConsumers {
+    template <int UNITS>
+    struct Columns {
+        static constexpr int columns = UNITS * column_unit;
+        typedef WeightsConsumer<columns, consumer_patches(columns, Tile::consumer_registers), T>
+            Consumer;
+
+        ORIEL_DEVICE static void run(const HopperWeightsParams<T> &p, int warpgroup, int split,
+                                     bool adds_bias) {
+            Consumer{p, {}, {}, {}}.consume_boxes(warpgroup, split, adds_bias);
+        }
+    };
+
+    ORIEL_DEVICE static void consume(const HopperWeightsParams<T> &p, int warpgroup) {
+        const WeightsJob job(p);
+        dispatch<Columns, Tile::fewest_columns / column_unit, most_weights_columns / column_unit>(
+            p.columns / column_unit, p, warpgroup, job.split, p.wanted_bias && job.has_bias());
+        sync_some<consumer_threads>(1);
+        WeightsResults<T>(p).store();
+    }
+};
+
+template <class Tile, class T>
+__global__ void ORIEL_SM90_LAUNCH_BOUNDS(consumer_threads + Tile::producer_threads)
     weights_sm90(const ORIEL_SM90_IN_PLACE HopperWeightsParams<T> p) {
 #ifdef ORIEL_HAS_SM90A
     if (thread_in_block() == 0)
@@ -177,17 +209,18 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(Tile::threads)
     for (const BoxCopy<T> &copy : p.copies)
         copy.list_places();
     list_windows(p);
+    list_row_slices(p);
     open_pipeline(p.pipeline, Tile::producer_threads / hopper_wave_size);
     if (!follow_previous_kernel())
         return;
     const int warpgroup = first_thread_of_wave() / warpgroup_threads;
     if (warpgroup >= warpgroups) {
         change_registers<Tile::first_registers, Tile::producer_registers>();
-        WeightsProducer<Tile, T>{p, thread_in_block() - consumer_threads, {p, Tile::columns}}
+        WeightsProducer<Tile, T>{p, thread_in_block() - consumer_threads, WeightsJob(p)}
             .produce_boxes();
     } else {
         change_registers<Tile::first_registers, Tile::consumer_registers>();
-        WeightsConsumer<Tile, T>{p, {}, {}, {}, {}}.consume_boxes(warpgroup);
+        WeightsConsumers<Tile, T>::consume(p, warpgroup);
     }
 #else
     (void)p;

@@ -8,16 +8,25 @@
 namespace oriel {
 namespace internal {
 
-// A consumer's share of the bias: two columns, at every `parts`th place.
-template <class Tile>
+// Both the sums and the bias write over the tables and the slots.
+ORIEL_DEVICE float *laid_sum(int row, int column, int pitch) {
+    return shared_at<float>(zeros_at) + column * pitch + row;
+}
+
+// The consumers' waves share the places of a bias in this many parts.
+ORIEL_HOST_DEVICE constexpr int bias_parts(int columns) {
+    return Pipeline::consumer_waves / (columns > 64 ? 2 : 1);
+}
+
+// A thread's share of the bias: two columns, at the places of one part.
+template <int COLUMNS>
 struct BiasShare {
-    static constexpr int waves_across = ceil_div(Tile::columns, 64);
-    static constexpr int parts = Pipeline::consumer_waves / waves_across;
+    static constexpr int parts = bias_parts(COLUMNS), across = consumer_threads / parts;
 
     float sums[2];
 
-    ORIEL_DEVICE static int column() { return int(threadIdx.x % (32 * waves_across) * 2); }
-    ORIEL_DEVICE static int part() { return int(threadIdx.x / (32 * waves_across)); }
+    ORIEL_DEVICE static int column() { return int(threadIdx.x % across * 2); }
+    ORIEL_DEVICE static int part() { return int(threadIdx.x / across); }
 
     template <class T>
     ORIEL_DEVICE void add(const HopperWeightsParams<T> &p, int slot) {
@@ -32,60 +41,56 @@ struct BiasShare {
             }
         }
     }
+
+    ORIEL_DEVICE void lay_down(int pitch) const {
+        if (column() >= COLUMNS)
+            return;
+        *laid_sum(pitch - spare_rows + part(), column(), pitch) = sums[0];
+        *laid_sum(pitch - spare_rows + part(), column() + 1, pitch) = sums[1];
+    }
 };
 
-template <class Tile, class T>
+// The block has `patches` in all.
+template <int PATCHES, int SUMS>
+ORIEL_DEVICE void lay_down(const float (&sums)[PATCHES][SUMS], int patches) {
+    constexpr int pitch = column_pitch(PATCHES);
+    float *own = laid_sum(int(threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4),
+                          int(threadIdx.x % 4 * 2), pitch);
+    ORIEL_UNROLL
+    for (int patch = 0; patch < PATCHES; patch++, own += warpgroups * patch_rows) {
+        if (patch * warpgroups >= patches)
+            return;
+        ORIEL_UNROLL
+        for (int i = 0; i < SUMS; i++)
+            own[(i / 4 * 8 + i % 2) * pitch + i / 2 % 2 * 8] = sums[patch][i];
+    }
+}
+
+// Takes what has been laid down to global memory.
+template <class T>
 class WeightsResults {
   public:
-    typedef float Sums[Tile::patches][Tile::columns / 2];
+    ORIEL_DEVICE explicit WeightsResults(const HopperWeightsParams<T> &params)
+        : p(params), job(p) {}
 
-    // All the consumers call this. It writes over the tables and the slots.
-    ORIEL_DEVICE static void store(const HopperWeightsParams<T> &p, const Sums &sums,
-                                   const BiasShare<Tile> &bias) {
-        sync_some<consumer_threads>(1);
-        lay_down(p, sums, bias);
-        sync_some<consumer_threads>(1);
-        const WeightsJob job(p, Tile::columns);
+    // All the consumers call this.
+    ORIEL_DEVICE void store() const {
         const int items = p.rows.value() * ceil_div(job.columns, run);
         ORIEL_NO_UNROLL
         for (int item = thread_in_block(); item < items; item += consumer_threads)
-            store_run(p, job, item);
+            store_run(item);
         if (p.wanted_bias && job.has_bias() && thread_in_block() < job.columns)
-            store_bias(p, job);
+            store_bias(thread_in_block());
     }
-
-    static constexpr int pitch = warpgroups * Tile::patches * patch_rows + spare_rows;
-    static constexpr int shared_bytes = zeros_at + Tile::columns * pitch * int(sizeof(float));
 
   private:
     static constexpr int run = 32; // the columns of a row that a thread stores
-    static constexpr int bias_row = pitch - spare_rows;
 
-    ORIEL_DEVICE static float *cell(int row, int column) {
-        return shared_at<float>(zeros_at) + column * pitch + row;
-    }
-
-    ORIEL_DEVICE static void lay_down(const HopperWeightsParams<T> &p, const Sums &sums,
-                                      const BiasShare<Tile> &bias) {
-        float *own = cell(int(threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4), threadIdx.x % 4 * 2);
-        ORIEL_UNROLL
-        for (int patch = 0; patch < Tile::patches; patch++) {
-            if (patch * warpgroups >= p.patches)
-                break;
-            ORIEL_UNROLL
-            for (int i = 0; i < Tile::columns / 2; i++)
-                own[(i / 4 * 8 + i % 2) * pitch + patch * warpgroups * patch_rows + i / 2 % 2 * 8] =
-                    sums[patch][i];
-        }
-        if (bias.column() < Tile::columns) {
-            *cell(bias_row + bias.part(), bias.column()) = bias.sums[0];
-            *cell(bias_row + bias.part(), bias.column() + 1) = bias.sums[1];
-        }
-    }
+    const HopperWeightsParams<T> &p;
+    WeightsJob job;
 
     // In a bundle, only the columns of a row's own group are weights.
-    ORIEL_DEVICE static void store_run(const HopperWeightsParams<T> &p, const WeightsJob &job,
-                                       int item) {
+    ORIEL_DEVICE void store_run(int item) const {
         Place weight = p.stored_rows.place(p.rows.take_digit(item));
         int row = weight.channel;
         bool exists = weight.channel < job.inputs;
@@ -95,46 +100,46 @@ class WeightsResults {
             weight.at[a] += job.first.at[a];
             exists = exists && weight.at[a] < p.window[a];
         }
+        if (!exists)
+            return;
         int group = weight.channel + job.first.channel;
         weight.channel = p.group_inputs.take_digit(group);
         const int begin = most(group * p.group_outputs, item * run);
         const int end = least(least((group + 1) * p.group_outputs, (item + 1) * run), job.columns);
-        if (!exists)
-            return;
         weight.sample = job.first.sample + begin;
         const int64_t at = p.sums.offset(job.split, weight);
+        const float *from = laid_sum(row, begin, p.column_pitch);
         if (p.sums.are_real)
-            copy_run<float>(p, at, cell(row, begin), end - begin);
+            copy_run(reinterpret_cast<float *>(p.sums.weights) + at, from, end - begin);
         else
-            copy_run<T>(p, at, cell(row, begin), end - begin);
+            copy_run(reinterpret_cast<T *>(p.sums.weights) + at, from, end - begin);
     }
 
     template <class Stored>
-    ORIEL_DEVICE static void copy_run(const HopperWeightsParams<T> &p, int64_t at,
-                                      const float *from, int count) {
+    ORIEL_DEVICE void copy_run(Stored *to, const float *from, int count) const {
         constexpr int batch = 8;
-        Stored *to = reinterpret_cast<Stored *>(p.sums.weights) + at;
         ORIEL_NO_UNROLL
-        for (; count >= batch; count -= batch, from += batch * pitch) {
+        for (; count >= batch; count -= batch) {
             float values[batch];
             ORIEL_UNROLL
-            for (int i = 0; i < batch; i++)
-                values[i] = from[i * pitch];
+            for (int i = 0; i < batch; i++, from += p.column_pitch)
+                values[i] = *from;
             ORIEL_UNROLL
             for (int i = 0; i < batch; i++, to += p.sums.strides.sample)
                 store_one(Global(), to, values[i]);
         }
         ORIEL_NO_UNROLL
-        for (; count > 0; count--, from += pitch, to += p.sums.strides.sample)
+        for (; count > 0; count--, from += p.column_pitch, to += p.sums.strides.sample)
             store_one(Global(), to, *from);
     }
 
-    ORIEL_DEVICE static void store_bias(const HopperWeightsParams<T> &p, const WeightsJob &job) {
+    ORIEL_DEVICE void store_bias(int column) const {
+        const float *parts = laid_sum(p.column_pitch - spare_rows, column, p.column_pitch);
         float sum = 0;
-        ORIEL_UNROLL
-        for (int part = 0; part < BiasShare<Tile>::parts; part++)
-            sum += *cell(bias_row + part, thread_in_block());
-        p.sums.put_bias(job.split, job.first.sample + thread_in_block(), sum);
+        ORIEL_NO_UNROLL
+        for (int part = 0; part < bias_parts(p.columns); part++)
+            sum += parts[part];
+        p.sums.put_bias(job.split, job.first.sample + column, sum);
     }
 };
 

@@ -94,7 +94,8 @@ each_gradient_fault() {
     "$1" 'A gradient read past the end of its row' instances_data \
         grid/backward/gridwise_conv_gather.h 'is_within(window + i, p.row.out)' 'window + i >= 0'
     "$1" 'Weights that are not reversed' instances_data grid/backward/gridwise_reverse_weights.h \
-        '.value() - 1 - weight_place.at[a]' '.value() - columns.boxes[a].value() + weight_place.at[a]'
+        '(target + 1) * columns.boxes[a].value() - 1 - weight_place.at[a]' \
+        'target * columns.boxes[a].value() + weight_place.at[a]'
     "$1" 'A last patch that is not cut' transposed grid/backward/gridwise_conv_patches.h \
         '>= axis.pad + axis.in' '> axis.pad + axis.in'
     "$1" 'A 32-bit sum of steps' strides grid/backward/stepped.h \

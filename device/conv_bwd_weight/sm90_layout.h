@@ -72,10 +72,9 @@ struct CopiedBox {
 // In clocks. They are counted from the code, and have not been fitted to a GPU's times.
 struct HopperWeightsCosts {
     static constexpr double start = 4500, box = 150, step = 110, product = 1.1, operand = 1.05;
-    static constexpr double bytes_per_clock = 36, lone_line = 0.8, filling = 800, wait = 700,
-                            slice = 30;
     static constexpr double staged = 1, line = 0.5, passed = 2, passed_load = 1;
-    static constexpr double strip = 40, load = 25, stored_line = 4, apart = 4;
+    static constexpr double filling = 800, wait = 700, slice = 30, strip = 40, load = 25;
+    static constexpr double bytes_per_clock = 36, lone_line = 0.8, stored_line = 4, apart = 4;
     static constexpr double adding = 3500, added = 0.1, finished = 0.8, scattered = 1.5;
 };
 

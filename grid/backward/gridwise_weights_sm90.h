@@ -61,7 +61,7 @@ struct WeightsProducer {
             state.advance(p.pipeline);
         }
         commit_copies();
-        wait_copies<0>();
+        wait_copies<0>(); // A thread must outlive its copies.
     }
 
     // The waves take `grad` in the other order, so that those with less of the halo get more of it.
@@ -176,6 +176,7 @@ struct WeightsConsumer {
     }
 };
 
+// Goes from the block's columns to the code for them.
 template <class Tile, class T>
 struct WeightsConsumers {
     template <int UNITS>

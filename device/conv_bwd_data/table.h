@@ -5,16 +5,12 @@
 
 #include <oriel/device/conv_bwd_data/conv_patches.h>
 #include <oriel/device/conv_bwd_data/conv_phases.h>
+#include <oriel/device/conv_bwd_data/conv_spread.h>
 #include <oriel/device/core/march_tiles.h>
 #include <oriel/device/core/table.h>
 
 namespace oriel {
 namespace internal {
-
-template <int STRIDE>
-struct StridedGather : ConvGatherTile {
-    static constexpr int stride = STRIDE, run = 8, rows = 4;
-};
 
 // With tf32 there are the kernels for float too.
 template <oriel_table_fn FORWARD, class Given, class Epilogue>
@@ -31,13 +27,18 @@ struct DataGradientTable {
     template <class Tile>
     using Gathering = ConvGatherMethod<Tile, T, Epilogue>;
 
+    template <int STRIDE, int RUN, int RIVAL>
+    using Spreading =
+        ConvSpreadMethod<ConvSpreadTile<STRIDE, RUN>, ConvSpreadTile<STRIDE, RIVAL>, T, Epilogue>;
+
     // In the order of preference (selection.h).
     // clang-format off
     typedef Table<
         If<tf32s,   Patches<tf32>>,
         Fallback<Gathering<ConvGatherTile>>,
-        If<tuned,   Fallback<Gathering<StridedGather<1>>>>,
-        If<tuned,   Fallback<Gathering<StridedGather<2>>>>,
+        If<tuned,   Spreading<2, 16, 32>>,
+        If<tuned,   Fallback<Spreading<2, 32, 16>>>,
+        If<tuned,   Fallback<Spreading<1, 16, 16>>>,
         If<patches, Fallback<Patches<T>>>,
         ConvPhasesMethod<FORWARD, Gathering<ConvGatherTile>, T, Epilogue>,
         NaiveDataGradient<T, Epilogue>

@@ -3,6 +3,7 @@
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_TABLE_H
 
 #include <oriel/device/conv_bwd_weight/naive_weights.h>
+#include <oriel/device/conv_bwd_weight/weights_lines.h>
 #include <oriel/device/conv_bwd_weight/weights_matrix.h>
 #include <oriel/device/conv_bwd_weight/weights_slide.h>
 #include <oriel/device/core/march_tiles.h>
@@ -25,6 +26,9 @@ struct WeightGradientTable {
     template <int ROWS, int COLUMNS, int RUN>
     using Sliding = WeightsSlideMethod<SlideTile<ROWS, COLUMNS, RUN>, T>;
 
+    template <int PLANES, int ROWS, int COLUMNS, int RESIDENT>
+    using Lines = WeightsLinesMethod<TapTile<PLANES, ROWS, COLUMNS, RESIDENT>, T>;
+
 #ifdef ORIEL_MAY_HAVE_SM90A
     static constexpr bool hopper = tuned && sizeof(T) == 2;
     typedef WeightsSm90Method<HopperWeightsTile, T> Hopper;
@@ -41,11 +45,15 @@ struct WeightGradientTable {
         If<tuned, WeightsMatrixMethod<64, T>>,
         If<tuned, WeightsMatrixMethod<32, T>>,
         If<tuned, WeightsMatrixMethod<16, T>>,
+        If<tuned, Lines<2, 2, 2, 768>>,
+        If<tuned, Lines<3, 3, 3, 512>>,
+        If<tuned, Lines<1, 3, 3, 768>>,
+        If<tuned, Lines<1, 4, 4, 640>>,
+        If<tuned, Lines<1, 5, 5, 512>>,
+        If<tuned, Lines<1, 9, 3, 512>>,
+        If<tuned, Lines<1, 7, 7, 384>>,
         If<tuned, Sliding<1, 4, 8>>,
-        If<tuned, Sliding<2, 2, 4>>,
         Sliding<3, 3, tuned && sizeof(T) == 2 ? 8 : 4>,
-        If<tuned, Sliding<5, 5, 4>>,
-        If<tuned, Sliding<4, 7, 3>>,
         NaiveWeights<T>
     > Rows;
     // clang-format on

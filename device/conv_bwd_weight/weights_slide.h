@@ -3,18 +3,12 @@
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_WEIGHTS_SLIDE_H
 
 #include <oriel/device/conv_bwd_weight/lower.h>
+#include <oriel/device/conv_bwd_weight/spaced_runs.h>
 #include <oriel/device/core/estimate.h>
 #include <oriel/grid/backward/gridwise_weights_slide.h>
 
 namespace oriel {
 namespace internal {
-
-// Covers `count` points with runs of `length` points that lie `step` apart.
-inline SpacedRuns spaced_runs(int64_t count, int64_t step, int64_t length) {
-    const int64_t phases = oriel_min(step, count),
-                  runs = oriel_ceil_div(oriel_ceil_div(count, step), length);
-    return {divider(phases * runs), divider(phases), divider(step), int(length)};
-}
 
 template <class Tile, class T>
 struct WeightsSlideMethod : Method {
@@ -32,16 +26,15 @@ struct WeightsSlideMethod : Method {
             lanes = is_last ? next_power_of_two(int(oriel_min(p.out_channels, 32))) : 1;
             tiles = oriel_round_up(p.out_channels, lanes) * (p.in_channels / p.groups);
             for (int a = 0; a < ORIEL_AXES; a++) {
-                const oriel_axis &axis = p.axis[a];
-                const int64_t common = oriel_common_divisor(axis.stride, axis.dilation);
-                const int64_t step = axis.dilation / common;
+                SpacedAxis axis = spaced(p.axis[a]);
+                if (a == ORIEL_D) // A thread has one plane of each.
+                    axis.taps.step = axis.outputs.step = 1;
                 const int64_t tile[] = {1, Tile::rows, Tile::columns};
-                const int64_t run[] = {
-                    1, oriel_even_part(oriel_ceil_div(axis.out, step), most_rows), Tile::run};
-                taps[a] =
-                    spaced_runs(axis.window, a == ORIEL_D ? 1 : axis.stride / common, tile[a]);
-                outputs[a] = spaced_runs(axis.out, a == ORIEL_D ? 1 : step, run[a]);
-                spacing[a] = int(axis.stride * step);
+                const int64_t run[] = {1, oriel_even_part(axis.outputs.longest_phase(), most_rows),
+                                       Tile::run};
+                taps[a] = axis.taps.runs(tile[a]);
+                outputs[a] = axis.outputs.runs(run[a]);
+                spacing[a] = int(axis.spacing);
                 tiles *= taps[a].count.value();
                 slides *= outputs[a].count.value();
             }

@@ -3,11 +3,11 @@
 // `grad` at a time and slides down them, holding the rows of the input that its taps cover. A team
 // (team.h) then adds up its threads' sums. Its instructions bound it.
 //
-// The taps of a tile, and the outputs of a slide, are spaced so that both are one `spacing` apart
-// in the input. Every stride and dilation then looks like a stride of 1.
+// The taps of a tile, and the outputs of a slide, are spaced as spaced_runs.h says.
 #ifndef ORIEL_GRID_BACKWARD_GRIDWISE_WEIGHTS_SLIDE_H
 #define ORIEL_GRID_BACKWARD_GRIDWISE_WEIGHTS_SLIDE_H
 
+#include <oriel/grid/backward/spaced_runs.h>
 #include <oriel/grid/backward/weight_sums.h>
 
 namespace oriel {
@@ -17,24 +17,6 @@ namespace internal {
 template <int ROWS, int COLUMNS, int RUN>
 struct SlideTile {
     static constexpr int rows = ROWS, columns = COLUMNS, run = RUN, span = COLUMNS + RUN - 1;
-};
-
-// Cuts taps, or outputs, into runs of `length` that lie `step` apart.
-struct SpacedRuns {
-    Divider count, phases, step;
-    int length;
-
-    // Takes a run's number off `number`, and gives where the run starts.
-    ORIEL_DEVICE int take(int &number) const {
-        int run = count.take_digit(number);
-        const int phase = phases.take_digit(run);
-        return phase + run * length * step.value();
-    }
-
-    // How many points of the run from `first` lie before `end`.
-    ORIEL_DEVICE int count_before(int end, int first) const {
-        return least(step.quotient(most(end - first, 0) + step.value() - 1), length);
-    }
 };
 
 template <class T>

@@ -7,6 +7,17 @@
 namespace oriel {
 namespace internal {
 
+// Stores one pack of numbers, from single elements as they were loaded.
+template <class Number, class Loaded>
+ORIEL_DEVICE void store_widened(Number *to, const Loaded *elements) {
+    constexpr int pack = full_pack<Number>();
+    Number values[pack];
+    ORIEL_UNROLL
+    for (int i = 0; i < pack; i++)
+        values[i] = elements[i][0];
+    store(Shared(), to, pack_of<Number, pack>(values));
+}
+
 // It reads whole aligned packs, and so a little past COUNT.
 template <int COUNT, class Number>
 ORIEL_DEVICE void read_run(Number *to, const Number *from) {

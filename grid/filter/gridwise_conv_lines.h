@@ -198,15 +198,6 @@ struct LinesBlock {
         }
     }
 
-    template <class Loaded>
-    ORIEL_DEVICE static void store_widened(Number *to, const Loaded *elements) {
-        Number values[pack];
-        ORIEL_UNROLL
-        for (int i = 0; i < pack; i++)
-            values[i] = elements[i][0];
-        store(Shared(), to, pack_of<Number, pack>(values));
-    }
-
     // A filter is [W][H][strand][D] in shared memory. An item is one pack of it.
     ORIEL_DEVICE void stage_weights(const Band &band, int item) const {
         int channel = item;

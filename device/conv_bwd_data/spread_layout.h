@@ -1,0 +1,154 @@
+// Internal. The tile of `conv_spread`, and how long it should take.
+#ifndef ORIEL_DEVICE_CONV_BWD_DATA_SPREAD_LAYOUT_H
+#define ORIEL_DEVICE_CONV_BWD_DATA_SPREAD_LAYOUT_H
+
+#include <oriel/device/backward/staged_lines.h>
+#include <oriel/grid/backward/gridwise_conv_spread.h>
+
+namespace oriel {
+namespace internal {
+
+// A ConvSpreadTile, for code that is compiled once.
+struct ConvSpreadShape {
+    int stride, run;
+};
+
+// Instructions, counted from sm_90 code.
+struct ConvSpreadCosts {
+    static constexpr double thread = 130, run = 100, input = 3, channel = 110, weight_pack = 70;
+    static constexpr double go = 20, tap = 2, product = 1.1;
+};
+
+struct ConvSpreadLayout {
+    // A tile's threads along each axis and along the channels, and the planes of each thread.
+    enum { channels = ORIEL_AXES, turns, side_count };
+
+    const LinesJob<ConvSpreadShape> *p;
+    int sides[side_count];
+    LinesBox grad, weights;
+    double time;
+
+    static ConvSpreadLayout choose(const LinesJob<ConvSpreadShape> &p) {
+        ConvSpreadLayout layout = {&p, {1, 1, 1, 1, 1}, {}, {}, INFINITY};
+        const oriel_axis &line = p.axis[ORIEL_H];
+        return line.stride == p.tile.stride ? grown(layout) : layout;
+    }
+
+    // The inputs of a thread.
+    int share(int a) const { return a == ORIEL_H ? p->tile.run : a == ORIEL_D ? sides[turns] : 1; }
+
+    int64_t whole(int side) const {
+        if (side == turns)
+            return p->out_channels > p->groups ? 1 : oriel_ceil_div(p->axis[ORIEL_D].in, sides[ORIEL_D]);
+        return side == channels ? p->in_channels : oriel_ceil_div(p->axis[side].in, share(side));
+    }
+
+    int inputs(int a) const { return sides[a] * share(a); }
+    int64_t tiles(int side) const { return oriel_ceil_div(whole(side), sides[side]); }
+    int runs() const { return sides[ORIEL_D] * sides[ORIEL_H] * sides[ORIEL_W] * sides[channels]; }
+    int threads() const { return whole_units(runs(), p->device.wave_size); }
+    int shared_bytes() const { return weights.end * int(sizeof(float)); }
+    int first_tap() const { return -int(p->axis[ORIEL_H].pad_before % p->tile.stride); }
+
+    int goes() const {
+        return ceil_div(int(p->axis[ORIEL_H].window) - first_tap(), line_pack * p->tile.stride);
+    }
+
+    // The staged windows before the last that holds a tile's first input. A run whose padding is
+    // not a multiple of the stride counts from the window after that one.
+    int lead(int a) const {
+        if (a == ORIEL_H)
+            return goes() * line_pack - 1 - (first_tap() < 0);
+        return int((p->axis[a].window - 1) / p->axis[a].stride);
+    }
+
+    double blocks() const {
+        double count = double(p->samples);
+        for (int side = 0; side <= channels; side++)
+            count *= double(tiles(side));
+        return count;
+    }
+
+    bool measure() {
+        if (runs() > conv_spread_threads || sides[turns] > 64 || !place_boxes())
+            return false;
+        time = microseconds(work(), *p);
+        return true;
+    }
+
+  private:
+    int windows(int a) const {
+        if (a == ORIEL_H)
+            return inputs(a) / p->tile.stride + goes() * line_pack - 1;
+        const int64_t stride = p->axis[a].stride;
+        const bool starts_alike = inputs(a) % stride == 0 || tiles(a) == 1;
+        const int64_t phase = starts_alike ? p->axis[a].pad_before % stride : stride - 1;
+        return int((phase + inputs(a) - 1) / stride) + 1 + lead(a);
+    }
+
+    bool place_boxes() {
+        grad.strides = p->output;
+        grad.channels = weights.channels = sides[channels];
+        grad.is_last = p->output.channel == 1 && oriel_out_volume(p) > 1;
+        weights.is_last = true; // so that lanes in different channels use different banks
+        grad.width = 1;
+        for (int a = 0; a < ORIEL_AXES; a++) {
+            grad.sides[a] = windows(a);
+            grad.spacing[a] = 1;
+            weights.sides[a] = int(p->axis[a].window);
+        }
+        weights.sides[ORIEL_H] = goes() * line_pack * p->tile.stride;
+        const int budget = p->tuning.block_shared_bytes;
+        if ((grad.numbers() + weights.numbers()) * sizeof(float) > budget)
+            return false;
+        grad.place(0, grad.sides[ORIEL_W], grad.sides[ORIEL_W]);
+        grad.cut(threads(), conv_spread_segment_packs);
+        weights.place(grad.end, 0, 0);
+        return shared_bytes() <= budget;
+    }
+
+    // What each run costs for one output channel. The lanes of a wave are in every phase along W.
+    void count_sums(Work &work) const {
+        typedef ConvSpreadCosts Costs;
+        const int cells = p->tile.run / p->tile.stride;
+        const double lines = double(p->axis[ORIEL_D].window) / double(p->axis[ORIEL_D].stride) *
+                             double(lead(ORIEL_W) + 1) * sides[turns];
+        const double taps = double(p->axis[ORIEL_H].window) * (Costs::tap + Costs::product * cells);
+        work.add_loop(runs(), Costs::channel * sides[turns] + lines * (goes() * Costs::go + taps),
+                      p->device.wave_size);
+        work.l1_clocks += lines * goes() * (cells + 2 * line_pack) * work.threads / 32;
+    }
+
+    void count_stores(Work &work) const {
+        typedef ConvSpreadCosts Costs;
+        const int lanes = p->device.wave_size, run = p->tile.run;
+        const Traffic store = Footprint(oriel_facts_of(p->dtype).bytes, lanes)
+                                  .add(oriel_is_channels_last(p) ? sides[channels] : 1, 1)
+                                  .add(sides[ORIEL_W], p->input.axis[ORIEL_W])
+                                  .add(lanes, p->input.axis[ORIEL_H] * run)
+                                  .traffic();
+        const double stores = ceil(double(runs()) / lanes) * run * sides[turns];
+        work.add_loop(runs(), Costs::thread + sides[turns] * (Costs::run + Costs::input * run), lanes);
+        work.l1_clocks += stores * store.lines;
+        work.l2_bytes += stores * store.bytes;
+    }
+
+    Work work() const {
+        const int resident = conv_spread_threads * conv_spread_resident_blocks;
+        const double weight_packs = weights.numbers() / line_pack;
+        const int64_t group_outputs = p->out_channels / p->groups;
+        Work work = {blocks(), threads(), shared_bytes(), resident, 0, 0, 0, 0, 0};
+        grad.count_staging(*p, work);
+        work.add_loop(weight_packs, ConvSpreadCosts::weight_pack, p->device.wave_size);
+        work.waits += work.turns(weight_packs);
+        count_sums(work);
+        work.repeat(double(group_outputs));
+        count_stores(work);
+        return work;
+    }
+};
+
+} // namespace internal
+} // namespace oriel
+
+#endif

@@ -1,0 +1,250 @@
+// Internal. The gradient of the weights of single-channel and depthwise convolution, with any
+// window, stride, dilation, boundary and layout. Runs of taps and of outputs are spaced as
+// spaced_runs.h says.
+//
+// A block owns a band of taps in some channels. It goes through its share of the tiles of `grad`,
+// and stages each, and the inputs under it, as lines along H. A thread keeps the sums of a few
+// taps. In each tile it takes four rows of one plane and slides along them, with the inputs that
+// its taps cover in registers. At the end the block adds up the threads that have the same taps.
+// Multiply-adds bound it from about 50 taps; below that, staging does.
+#ifndef ORIEL_GRID_BACKWARD_GRIDWISE_WEIGHTS_LINES_H
+#define ORIEL_GRID_BACKWARD_GRIDWISE_WEIGHTS_LINES_H
+
+#include <oriel/grid/backward/spaced_runs.h>
+#include <oriel/grid/backward/staged_lines.h>
+#include <oriel/grid/backward/weight_sums.h>
+
+namespace oriel {
+namespace internal {
+
+constexpr int weights_segment_packs = 7;
+
+// A thread's taps along each axis, and the threads that a compute unit's registers are to hold.
+template <int PLANES, int ROWS, int COLUMNS, int RESIDENT>
+struct TapTile {
+    static constexpr int planes = PLANES, rows = ROWS, columns = COLUMNS;
+    static constexpr int taps = PLANES * ROWS * COLUMNS, resident_threads = RESIDENT;
+};
+
+// The parameters that are the same for every type.
+struct TapsTiling {
+    Axis axis[ORIEL_AXES];
+    SpacedRuns bands[ORIEL_AXES], tiles[ORIEL_AXES];
+    int channels, tile_count, splits;
+    Divider channel_blocks, multiplier;
+
+    // A thread's digits, from the fastest. Its channel is one of the two, and the other divider is
+    // 1. The three digits between those make its place in its team, and the slowest two its taps.
+    SmallDivider inner_channels, runs, planes, slides, outer_channels, tap_columns;
+    int slide;        // its columns
+    int team, teams;  // the threads that have the same weights; how many such teams there are
+    int tray_pitch;
+
+    ORIEL_DEVICE int block_channels() const {
+        return inner_channels.value() * outer_channels.value();
+    }
+};
+
+template <class T>
+struct WeightsLinesParams : TapsTiling {
+    StagedLines<T, weights_segment_packs, sizeof(T) == 2, true> input;
+    StagedLines<T, weights_segment_packs, sizeof(T) == 2, false> grad;
+    WeightSums<T> sums;
+};
+
+// What a block owns.
+struct TapsBand {
+    int channel, first[ORIEL_AXES], split;
+
+    ORIEL_DEVICE explicit TapsBand(const TapsTiling &p) {
+        int number = block_in_grid();
+        compute_now(number); // It is cheaper to work this out again than to keep it in registers.
+        ORIEL_UNROLL
+        for (int a = ORIEL_AXES - 1; a >= 0; a--)
+            first[a] = p.bands[a].take(number);
+        channel = p.channel_blocks.take_digit(number) * p.block_channels();
+        split = number;
+    }
+};
+
+// What a thread owns. Its channel and its first output count from the tile's, and its first tap
+// from the band's.
+template <class Tile>
+struct TapsShare {
+    int channel, output[ORIEL_AXES], tap[ORIEL_AXES];
+
+    ORIEL_DEVICE TapsShare(const TapsTiling &p, int thread) {
+        compute_now(thread);
+        channel = p.inner_channels.take_digit(thread);
+        output[ORIEL_H] = p.runs.take_digit(thread) * line_pack;
+        output[ORIEL_D] = p.planes.take_digit(thread);
+        output[ORIEL_W] = p.slides.take_digit(thread) * p.slide;
+        channel += p.outer_channels.take_digit(thread);
+        tap[ORIEL_H] = 0;
+        tap[ORIEL_W] = p.tap_columns.take_digit(thread) * Tile::columns;
+        tap[ORIEL_D] = thread * Tile::planes;
+    }
+};
+
+// A thread's sums. The last is that of the bias.
+template <class Tile>
+class TapSums {
+  public:
+    float sums[Tile::taps + 1] = {};
+
+    // The lines of inputs go round a ring of registers, so the loop is unrolled by its length.
+    ORIEL_DEVICE void slide(const float *inputs, const LinePitches &input_pitches,
+                            const float *grads, int grad_pitch, int rows, int columns) {
+        Column ring[Tile::columns];
+        ORIEL_UNROLL
+        for (int w = 0; w < Tile::columns - 1; w++, inputs += input_pitches.column)
+            read(ring[w], inputs, input_pitches.plane);
+        ORIEL_NO_UNROLL
+        while (true) {
+            ORIEL_UNROLL
+            for (int turn = 0; turn < Tile::columns; turn++) {
+                float grad[line_pack];
+                read_run<line_pack>(grad, grads);
+                read(ring[(turn + Tile::columns - 1) % Tile::columns], inputs, input_pitches.plane);
+                add(ring, turn, grad, rows);
+                inputs += input_pitches.column;
+                grads += grad_pitch;
+                if (--columns == 0)
+                    return;
+            }
+        }
+    }
+
+  private:
+    static constexpr int span = line_pack + Tile::rows - 1;
+    typedef float Column[Tile::planes][span];
+
+    ORIEL_DEVICE static void read(Column &column, const float *from, int plane_pitch) {
+        ORIEL_UNROLL
+        for (int d = 0; d < Tile::planes; d++)
+            read_run<span>(column[d], from + d * plane_pitch);
+    }
+
+    ORIEL_DEVICE void add(const Column *ring, int oldest, const float *grad, int rows) {
+        ORIEL_UNROLL
+        for (int row = 0; row < line_pack; row++) {
+            if (row > 0 && row >= rows) // Zero times a NaN would not do.
+                break;
+            sums[Tile::taps] += grad[row];
+            ORIEL_UNROLL
+            for (int tap = 0; tap < Tile::taps; tap++) {
+                const int w = tap / (Tile::planes * Tile::rows), d = tap / Tile::rows % Tile::planes;
+                sums[tap] += grad[row] * ring[(oldest + w) % Tile::columns][d][tap % Tile::rows + row];
+            }
+        }
+    }
+};
+
+template <class Tile, class T>
+struct TapsBlock {
+    const WeightsLinesParams<T> &p;
+
+    // The first output of a tile.
+    ORIEL_DEVICE Place corner_of(int tile) const {
+        Place corner;
+        ORIEL_UNROLL
+        for (int a = ORIEL_AXES - 1; a >= 0; a--)
+            corner.at[a] = p.tiles[a].take(tile);
+        corner.sample = tile;
+        return corner;
+    }
+
+    ORIEL_DEVICE void stage(Place corner) const {
+        const TapsBand band(p);
+        corner.channel = band.channel;
+        p.grad.stage(corner, p.channels, [](int channel) { return channel; });
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            corner.at[a] = p.axis[a].start(corner.at[a]) + band.first[a] * p.axis[a].dilation;
+        p.input.stage(corner, p.channels,
+                      [&](int channel) { return p.multiplier.quotient(channel); });
+    }
+
+    ORIEL_DEVICE void add_tile(const Place &corner, TapSums<Tile> &sums) const {
+        const TapsShare<Tile> share(p, thread_in_block());
+        int left[ORIEL_AXES];
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            left[a] = p.tiles[a].count_before(p.axis[a].out, corner.at[a]) - share.output[a];
+        if (thread_in_block() >= p.team * p.teams ||
+            least(left[ORIEL_D], least(left[ORIEL_H], left[ORIEL_W])) <= 0)
+            return;
+        const int plane = share.output[ORIEL_D], column = share.output[ORIEL_W];
+        const float *run = shared_memory<float>() + share.output[ORIEL_H];
+        sums.slide(run + p.input.pitches.offset(share.channel, plane + share.tap[ORIEL_D],
+                                                column + share.tap[ORIEL_W]),
+                   p.input.pitches, run + p.grad.pitches.offset(share.channel, plane, column),
+                   p.grad.pitches.column, left[ORIEL_H], least(left[ORIEL_W], p.slide));
+    }
+
+    // Sum number `sum` of the team whose first thread this is.
+    ORIEL_DEVICE void store(int thread, int sum, float total) const {
+        const TapsBand band(p);
+        const TapsShare<Tile> share(p, thread);
+        const bool is_bias = sum == Tile::taps;
+        const int own = is_bias ? 0 : sum;
+        const int taps[] = {own / Tile::rows % Tile::planes, own % Tile::rows,
+                            own / (Tile::planes * Tile::rows)};
+        Place weight = {band.channel + share.channel, 0, {}};
+        bool exists = weight.sample < p.channels;
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++) {
+            weight.at[a] = band.first[a] + (share.tap[a] + taps[a]) * p.bands[a].step.value();
+            exists &= weight.at[a] < (is_bias ? 1 : p.axis[a].window);
+        }
+        if (exists && is_bias)
+            p.sums.put_bias(band.split, weight.sample, total);
+        else if (exists)
+            p.sums.put_weight(p.sums.offset(band.split, weight), total);
+    }
+
+    // The sums change hands in a tray, and one thread adds up each sum of each team.
+    ORIEL_DEVICE void finish(const TapSums<Tile> &sums) const {
+        constexpr int count = Tile::taps + 1;
+        float *tray = shared_memory<float>();
+        ORIEL_UNROLL
+        for (int i = 0; i < count; i++)
+            tray[i * p.tray_pitch + thread_in_block()] = sums.sums[i];
+        sync_block();
+        const int spacing = p.inner_channels.value();
+        ORIEL_NO_UNROLL
+        for (int item = thread_in_block(); item < p.teams * count; item += block_threads()) {
+            int team = item / count;
+            const int inner = p.inner_channels.take_digit(team), sum = item % count;
+            const int first = team * p.team * spacing + inner;
+            float total = 0;
+            for (int member = 0; member < p.team; member++)
+                total += tray[sum * p.tray_pitch + first + member * spacing];
+            store(first, sum, total);
+        }
+    }
+};
+
+template <class Tile, class T>
+__global__ void ORIEL_LAUNCH_BOUNDS(Tile::resident_threads / 2, 2)
+    weights_lines(const WeightsLinesParams<T> params) {
+    if (!follow_previous_kernel())
+        return;
+    typedef TapsBlock<Tile, T> Block;
+    TapSums<Tile> sums;
+    ORIEL_NO_UNROLL
+    for (int tile = TapsBand(params).split; tile < params.tile_count; tile += params.splits) {
+        const Block block = {read_when_needed(params)};
+        const Place corner = block.corner_of(tile);
+        block.stage(corner);
+        sync_block();
+        block.add_tile(corner, sums);
+        sync_block(); // before the next tile, or the tray, overwrites this one
+    }
+    Block{read_when_needed(params)}.finish(sums);
+}
+
+} // namespace internal
+} // namespace oriel
+
+#endif

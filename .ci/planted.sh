@@ -91,8 +91,8 @@ each_gradient_fault() {
         grid/backward/gridwise_naive_inputs.h 'past == 0 && once' 'false'
     "$1" 'A reflected edge redone one input short' instances_data device/backward/naive_inputs.h \
         'reach + (axis.boundary == ORIEL_BOUNDARY_REFLECT)' 'reach'
-    "$1" 'A gradient read past the end of its row' instances_data \
-        grid/backward/gridwise_conv_gather.h 'is_within(window + i, p.row.out)' 'window + i >= 0'
+    "$1" 'A tap before the start of its window' instances_data \
+        grid/backward/gridwise_conv_spread.h 'tap >= skipped' 'tap + 1 >= skipped'
     "$1" 'Weights that are not reversed' instances_data grid/backward/gridwise_reverse_weights.h \
         '(target + 1) * columns.boxes[a].value() - 1 - weight_place.at[a]' \
         'target * columns.boxes[a].value() + weight_place.at[a]'
@@ -104,6 +104,8 @@ each_gradient_fault() {
         grid/backward/gridwise_naive_weights.h 'is_zero && !is_bias' 'is_zero'
     "$1" 'A slide that stops a row early' instances_weight grid/backward/gridwise_weights_slide.h \
         'step <= rows + last' 'step < rows + last'
+    "$1" 'Taps of one strand counted as neighbours' instances_weight \
+        grid/backward/gridwise_weights_lines.h 'taps[a] * p.strands[a].value()' 'taps[a]'
     "$1" "Every split's bias in one place" instances_weight grid/backward/weight_sums.h \
         'split * split_stride + channel * bias_stride' 'channel * bias_stride'
     "$1" 'A box staged before its places are listed' instances_weight \

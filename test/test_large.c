@@ -204,12 +204,14 @@ static const struct {
                  {&POOL_BWD, {"pool_bwd_forward", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 0}},
                  {&POOL_BWD, {"pool_bwd_forward", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 0}},
                  {&CONV_BWD_DATA, {"conv_bwd_gather", PLAIN, {0, 4, 4, 32, 64}, 3, 2, 1}},
-                 {&CONV_BWD_DATA, {"conv_bwd_gather_f16_s", PLAIN, {0, 4, 4, 32, 64}, 3, 2, 1}},
-                 {&CONV_BWD_DATA, {"conv_bwd_gather_f16_s", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1}},
+                 {&CONV_BWD_DATA, {"conv_bwd_spread", PLAIN, {0, 4, 4, 32, 64}, 3, 2, 1}},
+                 {&CONV_BWD_DATA, {"conv_bwd_spread", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1}},
                  {&CONV_BWD_DATA, {"conv_bwd_phases", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1}},
                  {&CONV_BWD_DATA, {"conv_bwd_phases", ALSO_LAST, {1, 8, 0, 500, 512}, 3, 2, 1}},
                  {&CONV_BWD_WEIGHT, {"conv_bwd_filter", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1}},
                  {&CONV_BWD_WEIGHT, {"conv_bwd_filter", ALSO_LAST, {1, 8, 0, 100, 128}, 3, 1, 1}},
+                 {&CONV_BWD_WEIGHT, {"conv_bwd_taps", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1}},
+                 {&CONV_BWD_WEIGHT, {"conv_bwd_taps", ALSO_LAST, {1, 8, 0, 100, 128}, 3, 2, 1}},
                  {&CONV_BWD_WEIGHT, {"conv_bwd_matrix", PLAIN, {0, 16, 4, 16, 32}, 3, 1, 1}},
                  {&CONV_BWD_WEIGHT, {"conv_bwd_matrix", ALSO_LAST, {1, 16, 0, 100, 128}, 3, 1, 1}}};
 

@@ -47,10 +47,11 @@ inline int whole_units(int count, int unit) {
     return ceil_div(count, unit) * unit;
 }
 
-// Instructions, counted from sm_90 code, and the clocks for each line of the L1 that a load touches.
+// The instructions are counted from sm_90 code.
 struct StagingCosts {
-    static constexpr double segment = 115, element = 5.5, pair = 7.8;
-    static constexpr double l1_line = 1;
+    static constexpr double segment = 115, element = 5.8, pair = 8.3; // instructions
+    static constexpr double l1_line = 1, store = 1;                   // clocks
+    static constexpr double wait = 1.2, l2_byte = 1;
 };
 
 // A box of a tensor, and how it lies in shared memory.
@@ -107,7 +108,8 @@ struct LinesBox {
     // Segments are as long as they can be while every thread has one.
     void cut(int threads, int most_packs) {
         const int packs = length() / line_pack;
-        const int parts = most(ceil_div(packs, most_packs), least(threads * width / lines(), packs / 2));
+        const int parts =
+            most(ceil_div(packs, most_packs), least(threads * width / lines(), packs / 2));
         segment = ceil_div(packs, parts) * line_pack;
     }
 
@@ -126,14 +128,16 @@ struct LinesBox {
         const double loads = ceil(double(segments()) / lanes) * segment;
         const double each = width == 2 ? StagingCosts::pair : StagingCosts::element;
         work.add_loop(segments(), StagingCosts::segment + each * segment, lanes);
-        work.waits += work.turns(segments());
-        work.l1_clocks += loads * (width + StagingCosts::l1_line * traffic(p.dtype, lanes).lines);
-        work.l2_bytes += traffic(p.dtype).bytes;
+        work.waits += StagingCosts::wait * work.turns(segments());
+        work.l1_clocks += loads * (StagingCosts::store * width +
+                                   StagingCosts::l1_line * traffic(p.dtype, lanes).lines);
+        work.l2_bytes += StagingCosts::l2_byte * traffic(p.dtype).bytes;
     }
 };
 
 // For the output of `p`, with zeros around it.
-ORIEL_OUTLINED void lower_segments(const oriel_problem &p, const LinesBox &box, LineSegments &lines) {
+ORIEL_OUTLINED void lower_segments(const oriel_problem &p, const LinesBox &box,
+                                   LineSegments &lines) {
     for (int a = 0; a < ORIEL_AXES; a++) {
         lines.lengths[a] = int(p.axis[a].out);
         lines.spacing[a] = divider(box.spacing[a]);

@@ -54,7 +54,8 @@ struct ConvSpreadMethod : Method {
 
     template <class Which>
     static Turning turning(const oriel_problem &p) {
-        return quicker_turning<ConvSpreadLayout, Which>(p, ConvSpreadShape{Which::stride, Which::run});
+        return quicker_turning<ConvSpreadLayout, Which>(p,
+                                                        ConvSpreadShape{Which::stride, Which::run});
     }
 
     static const char *refusal(const oriel_problem &p) {
@@ -68,20 +69,27 @@ struct ConvSpreadMethod : Method {
         return refuse_to_gather(p);
     }
 
+    // Nearly all of a run would be idle in a problem that is one row, and a huge window leaves no
+    // room for a tile.
+    static bool fills_tiles(const oriel_problem &p) {
+        const int64_t taps = count_boxes(weights_of_channel(p), {1, 1, 1}, 1);
+        return p.samples * p.axis[ORIEL_D].in * p.axis[ORIEL_H].in >= 4 &&
+               taps * int64_t(sizeof(float)) <= p.tuning.large_shared_bytes / 4;
+    }
+
     // With a stride of 1 and no multiplier, the forward kernels take the problem in one launch.
-    // Nearly all of a run would be idle in a problem that is one row.
     static bool suits(const oriel_problem &p) {
         const int64_t outputs = p.out_channels / p.groups;
         bool is_strided = false;
         for (const oriel_axis &axis : p.axis)
             is_strided |= axis.stride > 1;
-        const int64_t rows = p.samples * p.axis[ORIEL_D].in * p.axis[ORIEL_H].in;
-        return p.in_channels / p.groups * outputs <= 4 && (is_strided || outputs > 1) && rows >= 4 &&
-               turning<Tile>(p).time <= turning<Rival>(p).time;
+        return p.in_channels / p.groups * outputs <= 4 && (is_strided || outputs > 1) &&
+               fills_tiles(p) && turning<Tile>(p).time <= turning<Rival>(p).time;
     }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const LinesJob<ConvSpreadShape> job(p, turning<Tile>(p).is_turned, {Tile::stride, Tile::run});
+        const LinesJob<ConvSpreadShape> job(p, turning<Tile>(p).is_turned,
+                                            {Tile::stride, Tile::run});
         const ConvSpreadLayout layout = best_tile<ConvSpreadLayout, Tile>(p, job);
         if (layout.time == INFINITY)
             return schedule.refuse("a window that fits in shared memory");

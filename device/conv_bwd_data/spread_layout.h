@@ -17,6 +17,9 @@ struct ConvSpreadShape {
 struct ConvSpreadCosts {
     static constexpr double thread = 130, run = 100, input = 3, channel = 110, weight_pack = 70;
     static constexpr double go = 20, tap = 2, product = 1.1;
+    static constexpr double read = 1, l1_line = 1; // clocks
+    static constexpr double l2_byte = 1,
+                            idle_byte = 2; // An idle byte shares a sector with a result.
 };
 
 struct ConvSpreadLayout {
@@ -39,7 +42,9 @@ struct ConvSpreadLayout {
 
     int64_t whole(int side) const {
         if (side == turns)
-            return p->out_channels > p->groups ? 1 : oriel_ceil_div(p->axis[ORIEL_D].in, sides[ORIEL_D]);
+            return p->out_channels > p->groups
+                       ? 1
+                       : oriel_ceil_div(p->axis[ORIEL_D].in, sides[ORIEL_D]);
         return side == channels ? p->in_channels : oriel_ceil_div(p->axis[side].in, share(side));
     }
 
@@ -98,7 +103,7 @@ struct ConvSpreadLayout {
             weights.sides[a] = int(p->axis[a].window);
         }
         weights.sides[ORIEL_H] = goes() * line_pack * p->tile.stride;
-        const int budget = p->tuning.block_shared_bytes;
+        const int budget = p->tuning.large_shared_bytes;
         if ((grad.numbers() + weights.numbers()) * sizeof(float) > budget)
             return false;
         grad.place(0, grad.sides[ORIEL_W], grad.sides[ORIEL_W]);
@@ -116,7 +121,8 @@ struct ConvSpreadLayout {
         const double taps = double(p->axis[ORIEL_H].window) * (Costs::tap + Costs::product * cells);
         work.add_loop(runs(), Costs::channel * sides[turns] + lines * (goes() * Costs::go + taps),
                       p->device.wave_size);
-        work.l1_clocks += lines * goes() * (cells + 2 * line_pack) * work.threads / 32;
+        work.l1_clocks +=
+            Costs::read * lines * goes() * (cells + 2 * line_pack) * work.threads / 32;
     }
 
     void count_stores(Work &work) const {
@@ -128,9 +134,11 @@ struct ConvSpreadLayout {
                                   .add(lanes, p->input.axis[ORIEL_H] * run)
                                   .traffic();
         const double stores = ceil(double(runs()) / lanes) * run * sides[turns];
-        work.add_loop(runs(), Costs::thread + sides[turns] * (Costs::run + Costs::input * run), lanes);
-        work.l1_clocks += stores * store.lines;
-        work.l2_bytes += stores * store.bytes;
+        work.add_loop(runs(), Costs::thread + sides[turns] * (Costs::run + Costs::input * run),
+                      lanes);
+        work.l1_clocks += stores * store.lines * Costs::l1_line;
+        const double idle = most(store.bytes - double(lanes * oriel_facts_of(p->dtype).bytes), 0.0);
+        work.l2_bytes += stores * (Costs::l2_byte * store.bytes + Costs::idle_byte * idle);
     }
 
     Work work() const {

@@ -20,16 +20,17 @@ struct TapShape {
 // Instructions, counted from sm_90 code.
 struct TapsCosts {
     static constexpr double tile = 280, step = 8, product = 1.1, finish = 150, member = 4;
+    static constexpr double read = 4; // clocks of shared memory, for a pack in each of 32 lanes
 };
 
 struct TapsLayout {
     // A tile's channels, planes, runs of rows and columns; the slides that share its columns; and a
-    // band's tiles of taps along D and W.
+    // band's runs of taps along D and W, in each strand.
     enum { channels, planes, runs, columns, slides, tap_planes, tap_columns, side_count };
 
     const LinesJob<TapShape> *p;
     SpacedAxis axis[ORIEL_AXES];
-    int sides[side_count];
+    int strands[ORIEL_AXES], sides[side_count];
     LinesBox input, grad;
     int64_t splits;
     double time;
@@ -41,13 +42,14 @@ struct TapsLayout {
         for (int &side : layout.sides)
             side = 1;
         for (int a = 0; a < ORIEL_AXES; a++)
-            layout.axis[a] = spaced(p.axis[a]);
+            layout.space_axis(a);
         return grown(layout);
     }
 
     int64_t whole(int side) const {
         const auto tap_tiles = [&](int a) {
-            return oriel_ceil_div(axis[a].taps.longest_phase(), p->tile.taps[a]);
+            return oriel_ceil_div(axis[a].taps.longest_phase(),
+                                  int64_t(p->tile.taps[a]) * strands[a]);
         };
         const int64_t wholes[] = {p->out_channels,
                                   axis[ORIEL_D].outputs.longest_phase(),
@@ -62,12 +64,13 @@ struct TapsLayout {
     int outputs(int a) const {
         return a == ORIEL_H ? sides[runs] * line_pack : sides[a == ORIEL_D ? planes : columns];
     }
-    int band(int a) const {
-        return p->tile.taps[a] * (a == ORIEL_H ? 1 : sides[a == ORIEL_D ? tap_planes : tap_columns]);
+    int tap_runs(int a) const {
+        return a == ORIEL_H ? 1 : strands[a] * sides[a == ORIEL_D ? tap_planes : tap_columns];
     }
+    int band(int a) const { return p->tile.taps[a] * tap_runs(a); }
     int slide() const { return ceil_div(sides[columns], sides[slides]); }
     int team() const { return sides[runs] * sides[planes] * sides[slides]; }
-    int teams() const { return sides[channels] * sides[tap_planes] * sides[tap_columns]; }
+    int teams() const { return sides[channels] * tap_runs(ORIEL_D) * tap_runs(ORIEL_W); }
     int threads() const { return whole_units(team() * teams(), p->device.wave_size); }
     int tray_pitch() const { return threads() + 1; }
     int shared_bytes() const {
@@ -91,7 +94,8 @@ struct TapsLayout {
     }
 
     bool measure() {
-        if (team() * teams() > p->tile.resident_threads / 2 || tiles() > ORIEL_COORDINATE_LIMIT || !place_boxes())
+        if (team() * teams() > p->tile.resident_threads / 2 || tiles() > ORIEL_COORDINATE_LIMIT ||
+            !place_boxes())
             return false;
         const Work each = work_of_tile();
         const int resident = least(each.resident_threads / each.threads,
@@ -103,6 +107,22 @@ struct TapsLayout {
     }
 
   private:
+    // With every strand of a stride in one block, loads are neighbours and `grad` is staged once.
+    // But a window with many taps in each phase gains more from a larger tile.
+    void space_axis(int a) {
+        double phase_taps = 1;
+        for (const oriel_axis &each : p->axis)
+            phase_taps *= double(each.window) / double(each.stride);
+        const oriel_axis &given = p->axis[a];
+        axis[a] = spaced(given);
+        strands[a] = 1;
+        if (a == ORIEL_H || phase_taps > 32 || given.dilation > 1 ||
+            given.stride > oriel_min(given.window, 4))
+            return;
+        strands[a] = int(given.stride);
+        axis[a].taps.step = axis[a].spacing = 1;
+    }
+
     // Whether each of the runs starts an even number of points after the first.
     static bool start_evenly(const SpacedPoints &points, int length) {
         return length % 2 == 0 || points.count_runs(length) == 1;
@@ -133,7 +153,7 @@ struct TapsLayout {
         input.is_last = oriel_is_channels_last(p);
         grad.is_last = p->output.channel == 1 && oriel_out_volume(p) > 1;
         for (int a = 0; a < ORIEL_AXES; a++) {
-            input.sides[a] = outputs(a) + band(a) - 1;
+            input.sides[a] = (outputs(a) - 1) * strands[a] + band(a);
             input.spacing[a] = axis[a].spacing;
             grad.sides[a] = outputs(a);
             grad.spacing[a] = axis[a].outputs.step;
@@ -143,7 +163,7 @@ struct TapsLayout {
         if (input.numbers() * sizeof(float) > budget || !input.has_short_steps(p->dtype) ||
             !grad.has_short_steps(p->dtype))
             return false;
-        input.place(0, sides[runs], team());
+        input.place(0, ceil_div(sides[runs], strands[ORIEL_D]), team());
         grad.place(input.end, sides[runs], team());
         input.cut(threads(), weights_segment_packs);
         grad.cut(threads(), weights_segment_packs);
@@ -157,11 +177,11 @@ struct TapsLayout {
         input.count_staging(*p, work);
         grad.count_staging(*p, work);
         const int line_reads = ceil_div(line_pack + tile.taps[ORIEL_H] - 1, +line_pack);
-        const double reads = slide() + double(slide() + tile.taps[ORIEL_W] - 1) *
-                                           tile.taps[ORIEL_D] * line_reads;
+        const double reads =
+            slide() + double(slide() + tile.taps[ORIEL_W] - 1) * tile.taps[ORIEL_D] * line_reads;
         const double step = Costs::step + Costs::product * line_pack * tile.sums();
         work.add_loop(work.threads, Costs::tile + reads + slide() * step, p->device.wave_size);
-        work.l1_clocks += reads * line_pack * work.threads / 32;
+        work.l1_clocks += reads * Costs::read * work.threads / 32;
         return work;
     }
 

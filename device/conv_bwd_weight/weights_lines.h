@@ -14,6 +14,7 @@ ORIEL_OUTLINED void lower_tiling(const TapsLayout &layout, int splits, TapsTilin
     for (int a = 0; a < ORIEL_AXES; a++) {
         tiling.bands[a] = layout.axis[a].taps.runs(layout.band(a));
         tiling.tiles[a] = layout.axis[a].outputs.runs(layout.outputs(a));
+        tiling.strands[a] = small_divider(layout.strands[a]);
     }
     tiling.channels = int(p.out_channels);
     tiling.tile_count = int(layout.tiles());
@@ -25,7 +26,9 @@ ORIEL_OUTLINED void lower_tiling(const TapsLayout &layout, int splits, TapsTilin
     tiling.planes = small_divider(layout.sides[layout.planes]);
     tiling.slides = small_divider(layout.sides[layout.slides]);
     tiling.outer_channels = small_divider(layout.has_inner_channels() ? 1 : channels);
-    tiling.tap_columns = small_divider(layout.sides[layout.tap_columns]);
+    tiling.tap_columns = small_divider(layout.tap_runs(ORIEL_W));
+    tiling.strand_pitches = {0, 0, layout.input.pitches.plane * layout.strands[ORIEL_D],
+                             layout.input.pitches.column * layout.strands[ORIEL_W]};
     tiling.slide = layout.slide();
     tiling.team = layout.team();
     tiling.teams = layout.teams();

@@ -1,6 +1,6 @@
 // Internal. The data gradient of any convolution with plain multiply-adds, and no shared memory. A
-// thread owns a run of inputs along W, and visits only the windows that hold them, so a stride costs
-// no multiplications by inserted zeros. Its instructions bound it.
+// thread owns a run of inputs along W, and visits only the windows that hold them, so a stride
+// costs no multiplications by inserted zeros. Its instructions bound it.
 #ifndef ORIEL_GRID_BACKWARD_GRIDWISE_CONV_GATHER_H
 #define ORIEL_GRID_BACKWARD_GRIDWISE_CONV_GATHER_H
 

@@ -1,10 +1,11 @@
-// Internal. The data gradient of a convolution whose groups have few channels, in one launch for all
-// the phases of its strides. It takes no dilation, and its stride along H is the tile's.
+// Internal. The data gradient of a convolution whose groups have few channels, in one launch for
+// all the phases of its strides. It takes no dilation, and its stride along H is the tile's.
 //
 // A block owns a tile of inputs. For each output channel of their groups in turn, it stages the
 // weights, and the windows that hold the tile as lines along H. A thread owns a run of inputs along
-// H in each of a few planes, and takes those in turn. It reads only the lines that hold a run, and spreads each over it. Memory bounds it up to
-// about 8 terms for each input; above that, multiply-adds do.
+// H in each of a few planes, and takes those in turn. It reads only the lines that hold a run, and
+// spreads each over it. Memory bounds it up to about 8 terms for each input; above that,
+// multiply-adds do.
 #ifndef ORIEL_GRID_BACKWARD_GRIDWISE_CONV_SPREAD_H
 #define ORIEL_GRID_BACKWARD_GRIDWISE_CONV_SPREAD_H
 
@@ -13,7 +14,8 @@
 namespace oriel {
 namespace internal {
 
-constexpr int conv_spread_segment_packs = 5, conv_spread_threads = 320, conv_spread_resident_blocks = 2;
+constexpr int conv_spread_segment_packs = 5, conv_spread_threads = 320,
+              conv_spread_resident_blocks = 2;
 
 // A thread's run is so many inputs.
 template <int STRIDE, int RUN>
@@ -109,8 +111,8 @@ struct ConvSpreadBlock {
         return exists;
     }
 
-    // Input i of the run meets tap `i % stride + j * stride` of the window that lies `i / stride - j`
-    // after the run's own. This adds the first `taps` of a go, but for `skipped` at the start.
+    // Input i of the run meets tap `i % stride + j * stride` of the window that lies `i / stride -
+    // j` after the run's own. This adds the first `taps` of a go, but for `skipped` at the start.
     ORIEL_DEVICE static void add_go(const float *line, const float *weights, int skipped, int taps,
                                     Sums &sums) {
         float grads[cells + line_pack - 1], factors[go];
@@ -136,10 +138,10 @@ struct ConvSpreadBlock {
         const int first_d = p.strides[ORIEL_D].take_digit(plane);
         const int first_w = p.strides[ORIEL_W].take_digit(column);
         const float *shared = shared_memory<float>();
-        const float *plane_lines =
-            shared + (first.at[ORIEL_H] - corner.at[ORIEL_H]) / Tile::stride +
-            p.grad.pitches.offset(channel, plane - first_window(ORIEL_D),
-                                  column - first_window(ORIEL_W));
+        const float *plane_lines = shared +
+                                   (first.at[ORIEL_H] - corner.at[ORIEL_H]) / Tile::stride +
+                                   p.grad.pitches.offset(channel, plane - first_window(ORIEL_D),
+                                                         column - first_window(ORIEL_W));
         const int taps = p.axis[ORIEL_H].window - p.first_tap;
         ORIEL_NO_UNROLL
         for (int done = 0; done < taps; done += go) {
@@ -179,7 +181,8 @@ struct ConvSpreadBlock {
     ORIEL_DEVICE void store_sums(int turn, Sums &sums) const {
         Place first;
         if (find_run(turn, first))
-            finish_run(p.stage, OutputRun{first, ORIEL_H, p.axis[ORIEL_H].in - first.at[ORIEL_H], 1},
+            finish_run(p.stage,
+                       OutputRun{first, ORIEL_H, p.axis[ORIEL_H].in - first.at[ORIEL_H], 1},
                        p.output_step, sums);
     }
 };

@@ -1,6 +1,6 @@
 // Internal. The gradient of the weights of single-channel and depthwise convolution, with any
 // window, stride, dilation, boundary and layout. Runs of taps and of outputs are spaced as
-// spaced_runs.h says.
+// spaced_runs.h says, except that a block stages all the strands of a short stride along D or W.
 //
 // A block owns a band of taps in some channels. It goes through its share of the tiles of `grad`,
 // and stages each, and the inputs under it, as lines along H. A thread keeps the sums of a few
@@ -36,8 +36,10 @@ struct TapsTiling {
     // A thread's digits, from the fastest. Its channel is one of the two, and the other divider is
     // 1. The three digits between those make its place in its team, and the slowest two its taps.
     SmallDivider inner_channels, runs, planes, slides, outer_channels, tap_columns;
-    int slide;        // its columns
-    int team, teams;  // the threads that have the same weights; how many such teams there are
+    SmallDivider strands[ORIEL_AXES];
+    LinePitches strand_pitches; // between the inputs of neighbouring outputs
+    int slide;                  // its columns
+    int team, teams; // the threads that have the same weights; how many such teams there are
     int tray_pitch;
 
     ORIEL_DEVICE int block_channels() const {
@@ -52,7 +54,7 @@ struct WeightsLinesParams : TapsTiling {
     WeightSums<T> sums;
 };
 
-// What a block owns.
+// What a block owns: its first channel and tap, and its split.
 struct TapsBand {
     int channel, first[ORIEL_AXES], split;
 
@@ -81,8 +83,15 @@ struct TapsShare {
         output[ORIEL_W] = p.slides.take_digit(thread) * p.slide;
         channel += p.outer_channels.take_digit(thread);
         tap[ORIEL_H] = 0;
-        tap[ORIEL_W] = p.tap_columns.take_digit(thread) * Tile::columns;
-        tap[ORIEL_D] = thread * Tile::planes;
+        tap[ORIEL_W] =
+            first_tap(p.tap_columns.take_digit(thread), p.strands[ORIEL_W], Tile::columns);
+        tap[ORIEL_D] = first_tap(thread, p.strands[ORIEL_D], Tile::planes);
+    }
+
+    // Of run number `run`, where each has `taps` of one strand.
+    ORIEL_DEVICE static int first_tap(int run, const SmallDivider &strands, int taps) {
+        const int strand = strands.take_digit(run);
+        return strand + run * taps * strands.value();
     }
 };
 
@@ -133,8 +142,10 @@ class TapSums {
             sums[Tile::taps] += grad[row];
             ORIEL_UNROLL
             for (int tap = 0; tap < Tile::taps; tap++) {
-                const int w = tap / (Tile::planes * Tile::rows), d = tap / Tile::rows % Tile::planes;
-                sums[tap] += grad[row] * ring[(oldest + w) % Tile::columns][d][tap % Tile::rows + row];
+                const int w = tap / (Tile::planes * Tile::rows),
+                          d = tap / Tile::rows % Tile::planes;
+                sums[tap] +=
+                    grad[row] * ring[(oldest + w) % Tile::columns][d][tap % Tile::rows + row];
             }
         }
     }
@@ -176,10 +187,11 @@ struct TapsBlock {
             return;
         const int plane = share.output[ORIEL_D], column = share.output[ORIEL_W];
         const float *run = shared_memory<float>() + share.output[ORIEL_H];
-        sums.slide(run + p.input.pitches.offset(share.channel, plane + share.tap[ORIEL_D],
-                                                column + share.tap[ORIEL_W]),
-                   p.input.pitches, run + p.grad.pitches.offset(share.channel, plane, column),
-                   p.grad.pitches.column, left[ORIEL_H], least(left[ORIEL_W], p.slide));
+        const float *inputs =
+            run + p.input.pitches.offset(share.channel, share.tap[ORIEL_D], share.tap[ORIEL_W]);
+        sums.slide(inputs + p.strand_pitches.offset(0, plane, column), p.strand_pitches,
+                   run + p.grad.pitches.offset(share.channel, plane, column), p.grad.pitches.column,
+                   left[ORIEL_H], least(left[ORIEL_W], p.slide));
     }
 
     // Sum number `sum` of the team whose first thread this is.
@@ -194,7 +206,8 @@ struct TapsBlock {
         bool exists = weight.sample < p.channels;
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++) {
-            weight.at[a] = band.first[a] + (share.tap[a] + taps[a]) * p.bands[a].step.value();
+            const int tap = share.tap[a] + taps[a] * p.strands[a].value();
+            weight.at[a] = band.first[a] + tap * p.bands[a].step.value();
             exists &= weight.at[a] < (is_bias ? 1 : p.axis[a].window);
         }
         if (exists && is_bias)

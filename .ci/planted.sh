@@ -105,7 +105,7 @@ each_gradient_fault() {
     "$1" 'A slide that stops a row early' instances_weight grid/backward/gridwise_weights_slide.h \
         'step <= rows + last' 'step < rows + last'
     "$1" 'Taps of one strand counted as neighbours' instances_weight \
-        grid/backward/gridwise_weights_lines.h 'taps[a] * p.strands[a].value()' 'taps[a]'
+        grid/backward/gridwise_weights_lines.h 'own * p.strands[a].value()' 'own'
     "$1" "Every split's bias in one place" instances_weight grid/backward/weight_sums.h \
         'split * split_stride + channel * bias_stride' 'channel * bias_stride'
     "$1" 'A box staged before its places are listed' instances_weight \

@@ -26,7 +26,7 @@ inline oriel_problem with_planes_as_rows(oriel_problem p) {
 
 // A problem with only one plane gets its samples as planes. Lines may then lie along either of the
 // two slower axes: if `is_turned`, those change names.
-inline oriel_problem for_lines(const oriel_problem &p, bool is_turned) {
+ORIEL_OUTLINED oriel_problem for_lines(const oriel_problem &p, bool is_turned) {
     const oriel_problem turned = with_rows(with_planes_as_rows(p), false);
     return is_turned ? turned : with_planes_as_rows(turned);
 }
@@ -114,7 +114,7 @@ struct LinesBox {
     }
 
     // What moving the box's elements costs the caches: those of `lanes` threads, or all of them.
-    Traffic traffic(oriel_dtype dtype, double lanes = INFINITY) const {
+    ORIEL_OUTLINED Traffic traffic(oriel_dtype dtype, double lanes = INFINITY) const {
         Footprint box(oriel_facts_of(dtype).bytes, lanes * width);
         const int order[] = {ORIEL_W, ORIEL_D, ORIEL_H};
         box.add(is_last ? channels : 1, strides.channel);
@@ -123,7 +123,7 @@ struct LinesBox {
         return box.add(is_last ? 1 : channels, strides.channel).traffic();
     }
 
-    void count_staging(const oriel_problem &p, Work &work) const {
+    ORIEL_OUTLINED void count_staging(const oriel_problem &p, Work &work) const {
         const int lanes = p.device.wave_size;
         const double loads = ceil(double(segments()) / lanes) * segment;
         const double each = width == 2 ? StagingCosts::pair : StagingCosts::element;

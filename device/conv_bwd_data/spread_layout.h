@@ -31,7 +31,7 @@ struct ConvSpreadLayout {
     LinesBox grad, weights;
     double time;
 
-    static ConvSpreadLayout choose(const LinesJob<ConvSpreadShape> &p) {
+    ORIEL_OUTLINED static ConvSpreadLayout choose(const LinesJob<ConvSpreadShape> &p) {
         ConvSpreadLayout layout = {&p, {1, 1, 1, 1, 1}, {}, {}, INFINITY};
         const oriel_axis &line = p.axis[ORIEL_H];
         return line.stride == p.tile.stride ? grown(layout) : layout;
@@ -74,7 +74,7 @@ struct ConvSpreadLayout {
         return count;
     }
 
-    bool measure() {
+    ORIEL_OUTLINED bool measure() {
         if (runs() > conv_spread_threads || sides[turns] > 64 || !place_boxes())
             return false;
         time = microseconds(work(), *p);

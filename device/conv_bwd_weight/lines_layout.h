@@ -10,9 +10,9 @@
 namespace oriel {
 namespace internal {
 
-// A TapTile, for code that is compiled once.
+// A TapTile and its kernel, for code that is compiled once.
 struct TapShape {
-    int taps[ORIEL_AXES], resident_threads;
+    int taps[ORIEL_AXES], number, resident_threads;
 
     int sums() const { return taps[ORIEL_D] * taps[ORIEL_H] * taps[ORIEL_W] + 1; }
 };
@@ -35,7 +35,7 @@ struct TapsLayout {
     int64_t splits;
     double time;
 
-    static TapsLayout choose(const LinesJob<TapShape> &p) {
+    ORIEL_OUTLINED static TapsLayout choose(const LinesJob<TapShape> &p) {
         TapsLayout layout = {};
         layout.p = &p;
         layout.time = INFINITY;
@@ -93,7 +93,7 @@ struct TapsLayout {
         return count;
     }
 
-    bool measure() {
+    ORIEL_OUTLINED bool measure() {
         if (team() * teams() > p->tile.resident_threads / 2 || tiles() > ORIEL_COORDINATE_LIMIT ||
             !place_boxes())
             return false;
@@ -185,7 +185,7 @@ struct TapsLayout {
         return work;
     }
 
-    void try_splits(Work work, int64_t wanted) {
+    ORIEL_OUTLINED void try_splits(Work work, int64_t wanted) {
         typedef TapsCosts Costs;
         const int64_t most_splits = oriel_min(wanted, WeightSplits<float>::most_parts(*p));
         const double turns = ceil(tiles() / double(oriel_max(most_splits, 1)));

@@ -26,9 +26,6 @@ struct WeightGradientTable {
     template <int ROWS, int COLUMNS, int RUN>
     using Sliding = WeightsSlideMethod<SlideTile<ROWS, COLUMNS, RUN>, T>;
 
-    template <int PLANES, int ROWS, int COLUMNS, int RESIDENT>
-    using Lines = WeightsLinesMethod<TapTile<PLANES, ROWS, COLUMNS, RESIDENT>, T>;
-
 #ifdef ORIEL_MAY_HAVE_SM90A
     static constexpr bool hopper = tuned && sizeof(T) == 2;
     typedef WeightsSm90Method<HopperWeightsTile, T> Hopper;
@@ -45,13 +42,15 @@ struct WeightGradientTable {
         If<tuned, WeightsMatrixMethod<64, T>>,
         If<tuned, WeightsMatrixMethod<32, T>>,
         If<tuned, WeightsMatrixMethod<16, T>>,
-        If<tuned, Lines<2, 2, 2, 768>>,
-        If<tuned, Lines<3, 3, 3, 512>>,
-        If<tuned, Lines<1, 3, 3, 768>>,
-        If<tuned, Lines<1, 4, 4, 640>>,
-        If<tuned, Lines<1, 5, 5, 512>>,
-        If<tuned, Lines<1, 9, 3, 512>>,
-        If<tuned, Lines<1, 7, 7, 384>>,
+        If<tuned, WeightsLinesRows<T, 640, TapTile<2, 2, 2>,
+                                           TapTile<1, 1, 8>,
+                                           TapTile<1, 12, 1>,
+                                           TapTile<1, 3, 3>,
+                                           TapTile<1, 4, 4>>>,
+        If<tuned, WeightsLinesRows<T, 512, TapTile<3, 3, 3>,
+                                           TapTile<1, 5, 5>,
+                                           TapTile<1, 7, 4>,
+                                           TapTile<1, 9, 3>>>,
         If<tuned, Sliding<1, 4, 8>>,
         Sliding<3, 3, tuned && sizeof(T) == 2 ? 8 : 4>,
         NaiveWeights<T>

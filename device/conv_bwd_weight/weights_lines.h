@@ -3,6 +3,7 @@
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_WEIGHTS_LINES_H
 
 #include <oriel/device/conv_bwd_weight/lines_layout.h>
+#include <oriel/device/core/table.h>
 
 namespace oriel {
 namespace internal {
@@ -14,6 +15,7 @@ ORIEL_OUTLINED void lower_tiling(const TapsLayout &layout, int splits, TapsTilin
     for (int a = 0; a < ORIEL_AXES; a++) {
         tiling.bands[a] = layout.axis[a].taps.runs(layout.band(a));
         tiling.tiles[a] = layout.axis[a].outputs.runs(layout.outputs(a));
+        tiling.taps[a] = small_divider(layout.p->tile.taps[a]);
         tiling.strands[a] = small_divider(layout.strands[a]);
     }
     tiling.channels = int(p.out_channels);
@@ -29,6 +31,8 @@ ORIEL_OUTLINED void lower_tiling(const TapsLayout &layout, int splits, TapsTilin
     tiling.tap_columns = small_divider(layout.tap_runs(ORIEL_W));
     tiling.strand_pitches = {0, 0, layout.input.pitches.plane * layout.strands[ORIEL_D],
                              layout.input.pitches.column * layout.strands[ORIEL_W]};
+    tiling.thread_sums = small_divider(layout.p->tile.sums());
+    tiling.tap_tile = layout.p->tile.number;
     tiling.slide = layout.slide();
     tiling.team = layout.team();
     tiling.teams = layout.teams();
@@ -36,25 +40,26 @@ ORIEL_OUTLINED void lower_tiling(const TapsLayout &layout, int splits, TapsTilin
 }
 
 template <class T>
-void schedule_weights_lines(const TapsLayout &layout, void (*kernel)(WeightsLinesParams<T>),
-                            Schedule &schedule) {
+ORIEL_OUTLINED void schedule_weights_lines(const TapsLayout &layout,
+                                           void (*kernel)(WeightsLinesParams<T>),
+                                           Schedule &schedule) {
     const oriel_problem &p = *layout.p;
     const WeightSplits<T> splits(p, layout.splits,
                                  int64_t(layout.tiles()) * layout.slide() * line_pack, schedule);
     Launch<WeightsLinesParams<T>> launch(schedule);
     auto &params = launch.params;
     lower_tiling(layout, splits.count(), params);
-    lower_input_segments(p, layout.input, params.input);
-    lower_segments(p, layout.grad, params.grad);
-    lower_stepped(ORIEL_INPUT, p.input, params.input.tensor, launch);
-    lower_stepped(ORIEL_GRAD, p.output, params.grad.tensor, launch);
+    lower_input_segments(p, layout.input, params.lines[params.input]);
+    lower_segments(p, layout.grad, params.lines[params.grad]);
+    lower_stepped(ORIEL_INPUT, p.input, params.lines[params.input].tensor, launch);
+    lower_stepped(ORIEL_GRAD, p.output, params.lines[params.grad].tensor, launch);
     splits.lower_sums(params.sums, launch);
     launch.may_start_early();
     launch.add(kernel, layout.owners() * splits.count(), layout.threads(), layout.shared_bytes());
     splits.finish();
 }
 
-template <class Tile, class T>
+template <class Tile, int RESIDENT, class Tiles, class T>
 struct WeightsLinesMethod : Method {
     static void label(Label &name) {
         name.start<T>("conv_bwd_taps").add("_", Tile::planes).add("x", Tile::rows);
@@ -67,7 +72,7 @@ struct WeightsLinesMethod : Method {
     }
 
     static TapShape shape() {
-        return {{Tile::planes, Tile::rows, Tile::columns}, Tile::resident_threads};
+        return {{Tile::planes, Tile::rows, Tile::columns}, Tiles::number_of(Tile()), RESIDENT};
     }
 
     static Turning turning(const oriel_problem &p) {
@@ -81,9 +86,13 @@ struct WeightsLinesMethod : Method {
         const TapsLayout layout = best_tile<TapsLayout, Tile>(p, job);
         if (layout.time == INFINITY)
             return schedule.refuse("strides and dilations that a tile can span");
-        schedule_weights_lines<T>(layout, weights_lines<Tile, T>, schedule);
+        schedule_weights_lines<T>(layout, weights_lines<RESIDENT, Tiles, T>, schedule);
     }
 };
+
+// The instances of one kernel.
+template <class T, int RESIDENT, class... Tiles>
+using WeightsLinesRows = Table<WeightsLinesMethod<Tiles, RESIDENT, TapTiles<Tiles...>, T>...>;
 
 } // namespace internal
 } // namespace oriel

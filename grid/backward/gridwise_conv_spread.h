@@ -178,12 +178,38 @@ struct ConvSpreadBlock {
         }
     }
 
+    // The sums move up by a pack at a time, so that there is little code for the output stage.
+    ORIEL_DEVICE void finish_in_packs(OutputRun run, Sums &sums) const {
+        run.count = least(run.count, +Tile::run);
+        ORIEL_NO_UNROLL
+        for (; run.count > 0; run.count -= line_pack, run.first.at[ORIEL_H] += line_pack) {
+            float pack[line_pack];
+            ORIEL_UNROLL
+            for (int i = 0; i < line_pack; i++)
+                pack[i] = sums[i];
+            ORIEL_UNROLL
+            for (int i = line_pack; i < Tile::run; i++)
+                sums[i - line_pack] = sums[i];
+            finish_run(p.stage, run, p.output_step, pack);
+        }
+    }
+
     ORIEL_DEVICE void store_sums(int turn, Sums &sums) const {
         Place first;
-        if (find_run(turn, first))
-            finish_run(p.stage,
-                       OutputRun{first, ORIEL_H, p.axis[ORIEL_H].in - first.at[ORIEL_H], 1},
-                       p.output_step, sums);
+        if (!find_run(turn, first))
+            return;
+        const int count = p.axis[ORIEL_H].in - first.at[ORIEL_H];
+        settle_sums<Tile::run>(sums);
+        if (!p.stage.is_brief())
+            return finish_in_packs({first, ORIEL_H, count, 1}, sums);
+        if (p.stage.has_initial_sums()) {
+            const float initial = p.stage.initial_sum(first.channel);
+            ORIEL_UNROLL
+            for (float &sum : sums)
+                sum += initial;
+        }
+        p.stage.template finish_briefly<Tile::run>(sums);
+        store_strided(p.stage.output.at(first), p.output_step, sums, count);
     }
 };
 

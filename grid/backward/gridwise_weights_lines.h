@@ -12,19 +12,13 @@
 
 #include <oriel/grid/backward/spaced_runs.h>
 #include <oriel/grid/backward/staged_lines.h>
+#include <oriel/grid/backward/tap_tiles.h>
 #include <oriel/grid/backward/weight_sums.h>
 
 namespace oriel {
 namespace internal {
 
 constexpr int weights_segment_packs = 7;
-
-// A thread's taps along each axis, and the threads that a compute unit's registers are to hold.
-template <int PLANES, int ROWS, int COLUMNS, int RESIDENT>
-struct TapTile {
-    static constexpr int planes = PLANES, rows = ROWS, columns = COLUMNS;
-    static constexpr int taps = PLANES * ROWS * COLUMNS, resident_threads = RESIDENT;
-};
 
 // The parameters that are the same for every type.
 struct TapsTiling {
@@ -36,7 +30,9 @@ struct TapsTiling {
     // A thread's digits, from the fastest. Its channel is one of the two, and the other divider is
     // 1. The three digits between those make its place in its team, and the slowest two its taps.
     SmallDivider inner_channels, runs, planes, slides, outer_channels, tap_columns;
-    SmallDivider strands[ORIEL_AXES];
+    SmallDivider taps[ORIEL_AXES], strands[ORIEL_AXES];
+    SmallDivider thread_sums;
+    int tap_tile;               // its number among those of the kernel
     LinePitches strand_pitches; // between the inputs of neighbouring outputs
     int slide;                  // its columns
     int team, teams; // the threads that have the same weights; how many such teams there are
@@ -49,8 +45,8 @@ struct TapsTiling {
 
 template <class T>
 struct WeightsLinesParams : TapsTiling {
-    StagedLines<T, weights_segment_packs, sizeof(T) == 2, true> input;
-    StagedLines<T, weights_segment_packs, sizeof(T) == 2, false> grad;
+    enum { grad, input };
+    StagedLines<T, weights_segment_packs, sizeof(T) == 2, true> lines[2];
     WeightSums<T> sums;
 };
 
@@ -71,7 +67,6 @@ struct TapsBand {
 
 // What a thread owns. Its channel and its first output count from the tile's, and its first tap
 // from the band's.
-template <class Tile>
 struct TapsShare {
     int channel, output[ORIEL_AXES], tap[ORIEL_AXES];
 
@@ -83,9 +78,9 @@ struct TapsShare {
         output[ORIEL_W] = p.slides.take_digit(thread) * p.slide;
         channel += p.outer_channels.take_digit(thread);
         tap[ORIEL_H] = 0;
-        tap[ORIEL_W] =
-            first_tap(p.tap_columns.take_digit(thread), p.strands[ORIEL_W], Tile::columns);
-        tap[ORIEL_D] = first_tap(thread, p.strands[ORIEL_D], Tile::planes);
+        tap[ORIEL_W] = first_tap(p.tap_columns.take_digit(thread), p.strands[ORIEL_W],
+                                 p.taps[ORIEL_W].value());
+        tap[ORIEL_D] = first_tap(thread, p.strands[ORIEL_D], p.taps[ORIEL_D].value());
     }
 
     // Of run number `run`, where each has `taps` of one strand.
@@ -95,63 +90,7 @@ struct TapsShare {
     }
 };
 
-// A thread's sums. The last is that of the bias.
-template <class Tile>
-class TapSums {
-  public:
-    float sums[Tile::taps + 1] = {};
-
-    // The lines of inputs go round a ring of registers, so the loop is unrolled by its length.
-    ORIEL_DEVICE void slide(const float *inputs, const LinePitches &input_pitches,
-                            const float *grads, int grad_pitch, int rows, int columns) {
-        Column ring[Tile::columns];
-        ORIEL_UNROLL
-        for (int w = 0; w < Tile::columns - 1; w++, inputs += input_pitches.column)
-            read(ring[w], inputs, input_pitches.plane);
-        ORIEL_NO_UNROLL
-        while (true) {
-            ORIEL_UNROLL
-            for (int turn = 0; turn < Tile::columns; turn++) {
-                float grad[line_pack];
-                read_run<line_pack>(grad, grads);
-                read(ring[(turn + Tile::columns - 1) % Tile::columns], inputs, input_pitches.plane);
-                add(ring, turn, grad, rows);
-                inputs += input_pitches.column;
-                grads += grad_pitch;
-                if (--columns == 0)
-                    return;
-            }
-        }
-    }
-
-  private:
-    static constexpr int span = line_pack + Tile::rows - 1;
-    typedef float Column[Tile::planes][span];
-
-    ORIEL_DEVICE static void read(Column &column, const float *from, int plane_pitch) {
-        ORIEL_UNROLL
-        for (int d = 0; d < Tile::planes; d++)
-            read_run<span>(column[d], from + d * plane_pitch);
-    }
-
-    ORIEL_DEVICE void add(const Column *ring, int oldest, const float *grad, int rows) {
-        ORIEL_UNROLL
-        for (int row = 0; row < line_pack; row++) {
-            if (row > 0 && row >= rows) // Zero times a NaN would not do.
-                break;
-            sums[Tile::taps] += grad[row];
-            ORIEL_UNROLL
-            for (int tap = 0; tap < Tile::taps; tap++) {
-                const int w = tap / (Tile::planes * Tile::rows),
-                          d = tap / Tile::rows % Tile::planes;
-                sums[tap] +=
-                    grad[row] * ring[(oldest + w) % Tile::columns][d][tap % Tile::rows + row];
-            }
-        }
-    }
-};
-
-template <class Tile, class T>
+template <class Tiles, class T>
 struct TapsBlock {
     const WeightsLinesParams<T> &p;
 
@@ -165,19 +104,25 @@ struct TapsBlock {
         return corner;
     }
 
+    // Both tensors go through one copy of the code, which is most of the kernel.
     ORIEL_DEVICE void stage(Place corner) const {
         const TapsBand band(p);
         corner.channel = band.channel;
-        p.grad.stage(corner, p.channels, [](int channel) { return channel; });
-        ORIEL_UNROLL
-        for (int a = 0; a < ORIEL_AXES; a++)
-            corner.at[a] = p.axis[a].start(corner.at[a]) + band.first[a] * p.axis[a].dilation;
-        p.input.stage(corner, p.channels,
-                      [&](int channel) { return p.multiplier.quotient(channel); });
+        ORIEL_NO_UNROLL
+        for (int tensor = p.grad;; tensor++) {
+            p.lines[tensor].stage(corner, p.channels, [&](int channel) {
+                return tensor == p.input ? p.multiplier.quotient(channel) : channel;
+            });
+            if (tensor == p.input)
+                break;
+            ORIEL_UNROLL
+            for (int a = 0; a < ORIEL_AXES; a++)
+                corner.at[a] = p.axis[a].start(corner.at[a]) + band.first[a] * p.axis[a].dilation;
+        }
     }
 
-    ORIEL_DEVICE void add_tile(const Place &corner, TapSums<Tile> &sums) const {
-        const TapsShare<Tile> share(p, thread_in_block());
+    ORIEL_DEVICE void add_tile(const Place &corner, float *sums) const {
+        const TapsShare share(p, thread_in_block());
         int left[ORIEL_AXES];
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++)
@@ -187,26 +132,30 @@ struct TapsBlock {
             return;
         const int plane = share.output[ORIEL_D], column = share.output[ORIEL_W];
         const float *run = shared_memory<float>() + share.output[ORIEL_H];
+        const LinePitches &input = p.lines[p.input].pitches, &grad = p.lines[p.grad].pitches;
         const float *inputs =
-            run + p.input.pitches.offset(share.channel, share.tap[ORIEL_D], share.tap[ORIEL_W]);
-        sums.slide(inputs + p.strand_pitches.offset(0, plane, column), p.strand_pitches,
-                   run + p.grad.pitches.offset(share.channel, plane, column), p.grad.pitches.column,
-                   left[ORIEL_H], least(left[ORIEL_W], p.slide));
+            run + input.offset(share.channel, share.tap[ORIEL_D], share.tap[ORIEL_W]);
+        const StagedSlide slide = {inputs + p.strand_pitches.offset(0, plane, column),
+                                   run + grad.offset(share.channel, plane, column),
+                                   p.strand_pitches,
+                                   grad.column,
+                                   left[ORIEL_H],
+                                   least(left[ORIEL_W], p.slide)};
+        Tiles::add(p.tap_tile, slide, sums);
     }
 
     // Sum number `sum` of the team whose first thread this is.
     ORIEL_DEVICE void store(int thread, int sum, float total) const {
         const TapsBand band(p);
-        const TapsShare<Tile> share(p, thread);
-        const bool is_bias = sum == Tile::taps;
-        const int own = is_bias ? 0 : sum;
-        const int taps[] = {own / Tile::rows % Tile::planes, own % Tile::rows,
-                            own / (Tile::planes * Tile::rows)};
+        const TapsShare share(p, thread);
+        const bool is_bias = sum == 0;
+        int rest = most(sum - 1, 0);
         Place weight = {band.channel + share.channel, 0, {}};
         bool exists = weight.sample < p.channels;
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++) {
-            const int tap = share.tap[a] + taps[a] * p.strands[a].value();
+            const int own = p.taps[a].take_digit(rest);
+            const int tap = share.tap[a] + own * p.strands[a].value();
             weight.at[a] = band.first[a] + tap * p.bands[a].step.value();
             exists &= weight.at[a] < (is_bias ? 1 : p.axis[a].window);
         }
@@ -217,18 +166,20 @@ struct TapsBlock {
     }
 
     // The sums change hands in a tray, and one thread adds up each sum of each team.
-    ORIEL_DEVICE void finish(const TapSums<Tile> &sums) const {
-        constexpr int count = Tile::taps + 1;
+    ORIEL_DEVICE void finish(const float *sums) const {
+        const int count = p.thread_sums.value();
         float *tray = shared_memory<float>();
         ORIEL_UNROLL
-        for (int i = 0; i < count; i++)
-            tray[i * p.tray_pitch + thread_in_block()] = sums.sums[i];
+        for (int i = 0; i < Tiles::sums; i++)
+            if (i < count)
+                tray[i * p.tray_pitch + thread_in_block()] = sums[i];
         sync_block();
         const int spacing = p.inner_channels.value();
         ORIEL_NO_UNROLL
         for (int item = thread_in_block(); item < p.teams * count; item += block_threads()) {
-            int team = item / count;
-            const int inner = p.inner_channels.take_digit(team), sum = item % count;
+            int team = item;
+            const int sum = p.thread_sums.take_digit(team),
+                      inner = p.inner_channels.take_digit(team);
             const int first = team * p.team * spacing + inner;
             float total = 0;
             for (int member = 0; member < p.team; member++)
@@ -238,13 +189,14 @@ struct TapsBlock {
     }
 };
 
-template <class Tile, class T>
-__global__ void ORIEL_LAUNCH_BOUNDS(Tile::resident_threads / 2, 2)
+// A compute unit's registers hold RESIDENT threads.
+template <int RESIDENT, class Tiles, class T>
+__global__ void ORIEL_LAUNCH_BOUNDS(RESIDENT / 2, 2)
     weights_lines(const WeightsLinesParams<T> params) {
     if (!follow_previous_kernel())
         return;
-    typedef TapsBlock<Tile, T> Block;
-    TapSums<Tile> sums;
+    typedef TapsBlock<Tiles, T> Block;
+    float sums[Tiles::sums] = {};
     ORIEL_NO_UNROLL
     for (int tile = TapsBand(params).split; tile < params.tile_count; tile += params.splits) {
         const Block block = {read_when_needed(params)};

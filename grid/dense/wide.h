@@ -29,8 +29,8 @@ struct WideTile {
     }
 };
 
-// A copy's rows are 128 bytes long, so a box with longer ones is copied in strips.
-struct Strips {
+// A copy's rows are 128 bytes long, so a box with longer ones is copied in panels.
+struct Panels {
     int count, pitch; // The pitch counts bytes of shared memory.
     int bytes;        // of them all
 };
@@ -43,7 +43,7 @@ struct WideParams {
     Numbering boxes;
     int places; // in a box, rounded up
     bool has_channels_first;
-    Strips input_strips, output_strips;
+    Panels input_panels, output_panels;
 
     // A stage is the steps that share inputs.
     TapNumbering stages;
@@ -73,13 +73,13 @@ ORIEL_DEVICE Corner corner_of(const Place &place, bool has_channels_first) {
     return corner;
 }
 
-// Calls `copy(address, corner)` for each strip of a box that starts at `slices` in shared memory.
+// Calls `copy(address, corner)` for each panel of a box that starts at `slices` in shared memory.
 template <class T, class Copy>
-ORIEL_DEVICE void each_strip(const Strips &strips, const Slice<T> *slices, Corner corner,
+ORIEL_DEVICE void each_panel(const Panels &panels, const Slice<T> *slices, Corner corner,
                              const Copy &copy) {
     ORIEL_NO_UNROLL
-    for (int i = 0; i < strips.count; i++, corner.at[0] += tma_row_bytes / int(sizeof(T)))
-        copy(shared_address(slices) + i * strips.pitch, corner);
+    for (int i = 0; i < panels.count; i++, corner.at[0] += tma_row_bytes / int(sizeof(T)))
+        copy(shared_address(slices) + i * panels.pitch, corner);
 }
 
 } // namespace internal

@@ -24,7 +24,7 @@ template <class T, bool IS_FIRST, bool IS_16_BIT = sizeof(T) == 2>
 class WideTray {
   public:
     // In each matrix tile, a lane gives the address of one slice.
-    ORIEL_DEVICE WideTray(Slice<T> *tray, unsigned member, int /*strip_pitch*/) {
+    ORIEL_DEVICE WideTray(Slice<T> *tray, unsigned member, int /*panel_pitch*/) {
         const unsigned channels = member / hopper_wave_size * 2 + member / 8 % 2;
         const unsigned places = member / 16 % 2;
         row = tray + ((IS_FIRST ? channels : places) * 8 + member % 8) * WideTile::row_slices;
@@ -60,10 +60,10 @@ class WideTray {
 template <class T, bool IS_FIRST>
 class WideTray<T, IS_FIRST, false> {
   public:
-    ORIEL_DEVICE WideTray(Slice<T> *tray, unsigned member, int strip_pitch) {
+    ORIEL_DEVICE WideTray(Slice<T> *tray, unsigned member, int panel_pitch) {
         const unsigned channel = first_channel_of(member), place = member % 4 * 2;
         row = reinterpret_cast<T *>(tray + place * WideTile::row_slices) +
-              channel / depth * (strip_pitch / 4);
+              channel / depth * (panel_pitch / 4);
         word = channel % depth ^ place * 4;
     }
 
@@ -127,8 +127,8 @@ class WideResults {
         publish_shared_writes();
         sync_some<warpgroup_threads>(1 + warpgroup);
         if (member() == 0)
-            each_strip(
-                p.output_strips, tray(), corner_of(box, p.is_first()),
+            each_panel(
+                p.output_panels, tray(), corner_of(box, p.is_first()),
                 [&](uint32_t from, const Corner &corner) { tma_store(p.output, corner, from); });
     }
 
@@ -146,9 +146,9 @@ class WideResults {
     ORIEL_DEVICE void fetch_residual(const Place &box) const {
         const uint32_t barrier = residual_barrier(warpgroup);
         wait_tma_stores();
-        expect_bytes(barrier, p.output_strips.bytes);
-        each_strip(
-            p.output_strips, tray(), corner_of(box, p.is_first()),
+        expect_bytes(barrier, p.output_panels.bytes);
+        each_panel(
+            p.output_panels, tray(), corner_of(box, p.is_first()),
             [&](uint32_t to, const Corner &corner) { tma_load(to, p.residual, corner, barrier); });
         arrive_at(barrier);
     }
@@ -167,7 +167,7 @@ class WideResults {
 
     template <Use USE, bool IS_FIRST>
     ORIEL_DEVICE void each_tile_of(Sums &sums) const {
-        const WideTray<T, IS_FIRST> view(tray(), member(), p.output_strips.pitch);
+        const WideTray<T, IS_FIRST> view(tray(), member(), p.output_panels.pitch);
         ORIEL_UNROLL
         for (int tile = 0; tile < tiles; tile++) {
             if (tile * tile_columns < p.places && USE == ADD)

@@ -15,6 +15,21 @@ ORIEL_DEVICE void load_strided(Pack<T, N> *to, const T *from, Step step, uint32_
         load_if(Global(), wanted & 1U << i, to[i], stepped(from, i, step));
 }
 
+// Stores the first `count` of the values.
+template <class T, class Step, int COUNT>
+ORIEL_DEVICE void store_strided(T *to, Step step, const Real<T> (&values)[COUNT], int count) {
+    if (count >= COUNT) {
+        ORIEL_UNROLL
+        for (int i = 0; i < COUNT; i++)
+            store_one(Global(), stepped(to, i, step), values[i]);
+    } else {
+        ORIEL_UNROLL
+        for (int i = 0; i < COUNT - 1; i++)
+            if (i < count)
+                store_one(Global(), stepped(to, i, step), values[i]);
+    }
+}
+
 // Ends a loop of multiply-adds. AMD's compiler otherwise reorders it to suit the rounding that
 // follows, and runs out of registers.
 template <int COUNT, class Number>
@@ -39,17 +54,7 @@ ORIEL_DEVICE void finish_run(const OutputStage<T, Epilogue> &stage, const Output
         stage.template scale_and_add<COUNT, 1>(sums, run.first.channel, stage.output.at(run.first),
                                                step, run.count);
     stage.template finish<COUNT>(sums, run);
-    T *to = stage.output.at(run.first);
-    if (run.count >= COUNT) {
-        ORIEL_UNROLL
-        for (int i = 0; i < COUNT; i++)
-            store_one(Global(), stepped(to, i, step), sums[i]);
-    } else {
-        ORIEL_UNROLL
-        for (int i = 0; i < COUNT - 1; i++)
-            if (i < run.count)
-                store_one(Global(), stepped(to, i, step), sums[i]);
-    }
+    store_strided(stage.output.at(run.first), step, sums, run.count);
 }
 
 } // namespace internal

@@ -50,22 +50,22 @@ struct ConvWideSm90Method : Method {
         return wide_layout(p, wide_problem(p)).microseconds();
     }
 
-    // Each strip starts on a multiple of 8 rows, the period of the swizzle.
-    static void lay_out_strips(const WideLayout &layout, Params &params) {
+    // Each panel starts on a multiple of 8 rows, the period of the swizzle.
+    static void lay_out_panels(const WideLayout &layout, Params &params) {
         const int places = layout.row_places() * layout.box[ORIEL_H];
         const int inputs = places + int(layout.extra_rows()) * layout.row_places();
         const int across =
             layout.has_channels_first() ? layout.box[ORIEL_W] / WideTile::row_places : 1;
         const int deep = WideTile::warpgroup_channels / layout.depth();
         const int tray_rows = int(oriel_round_up(layout.places(), tile_columns));
-        params.input_strips = {across, inputs / across * tma_row_bytes, inputs * tma_row_bytes};
-        params.output_strips = {across * deep, tray_rows / across * tma_row_bytes,
+        params.input_panels = {across, inputs / across * tma_row_bytes, inputs * tma_row_bytes};
+        params.output_panels = {across * deep, tray_rows / across * tma_row_bytes,
                                 places * deep * tma_row_bytes};
     }
 
     // As many steps under way as fit, with a slot of inputs for each stage that they can touch.
     static void lay_out_pipelines(const WideLayout &layout, Params &params) {
-        params.trays = {1024, warpgroups, params.output_strips.count * params.output_strips.pitch};
+        params.trays = {1024, warpgroups, params.output_panels.count * params.output_panels.pitch};
         for (int slots = Pipeline::most_slots;; slots--) {
             params.weights = {params.trays.end(), slots, WideTile::weight_bytes};
             params.inputs = {params.weights.end(), ceil_div(slots - 1, layout.band) + 1,
@@ -99,7 +99,7 @@ struct ConvWideSm90Method : Method {
         params.places = layout.places();
         params.has_channels_first = layout.has_channels_first();
         lower_stages(layout, params);
-        lay_out_strips(layout, params);
+        lay_out_panels(layout, params);
         lay_out_pipelines(layout, params);
         launch.may_start_early();
         launch.add(conv_wide_sm90<T, Epilogue>, least(params.boxes.count, p.device.compute_units),

@@ -57,7 +57,7 @@ struct WideLayout {
     }
 
     // Two slots of inputs must leave room for the trays and four of weights. Taps cannot move from
-    // strip to strip.
+    // panel to panel.
     void grow_from(int64_t width, int64_t limit) {
         const oriel_axis &column = p->axis[ORIEL_H];
         box[ORIEL_W] = int(width);

@@ -29,7 +29,7 @@ class MappedTensor {
         return strides[0] == 1 && lengths[0] % pack == 0;
     }
 
-    // A copy takes one strip of a box of so many samples and places.
+    // A copy takes one panel of a box of so many samples and places.
     TensorMapShape shape_of(MapElement four_bytes, int samples, const int (&box)[ORIEL_AXES],
                             const int (&steps)[ORIEL_AXES] = {1, 1, 1}) const {
         int ordered_box[tma_rank], ordered_steps[tma_rank];

@@ -38,11 +38,6 @@ inline int banked_pitch(int size, int packs) {
     return size + ((packs * line_pack - size) & (banks - 1));
 }
 
-// Lanes that lie this far apart never meet in a bank.
-inline int odd_pitch(int size) {
-    return (ceil_div(size, line_pack) | 1) * line_pack;
-}
-
 inline int whole_units(int count, int unit) {
     return ceil_div(count, unit) * unit;
 }

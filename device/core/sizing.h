@@ -49,6 +49,12 @@ bool is_small(const oriel_problem &p) {
            int64_t(p.device.compute_units) * p.tuning.small_output_bytes;
 }
 
+// The pitch of rows of at least so many words: an odd number of packs, so that neighbouring rows
+// start in different banks.
+inline int odd_pitch(int words) {
+    return (ceil_div(words, 4) | 1) * 4;
+}
+
 // Threads are numbered in 31 bits, with room for the idle ones in the last block.
 constexpr int64_t most_threads = INT32_MAX - 1024;
 

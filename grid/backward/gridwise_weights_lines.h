@@ -30,12 +30,17 @@ struct TapsTiling {
     // A thread's digits, from the fastest. Its channel is one of the two, and the other divider is
     // 1. The three digits between those make its place in its team, and the slowest two its taps.
     SmallDivider inner_channels, runs, planes, slides, outer_channels, tap_columns;
-    SmallDivider taps[ORIEL_AXES], strands[ORIEL_AXES];
-    SmallDivider thread_sums;
-    int tap_tile;               // its number among those of the kernel
-    LinePitches strand_pitches; // between the inputs of neighbouring outputs
-    int slide;                  // its columns
-    int team, teams; // the threads that have the same weights; how many such teams there are
+    int slide; // a thread's columns
+
+    // A thread's TapTile: its number among those of the kernel, its sides and its sums.
+    int tap_tile;
+    SmallDivider taps[ORIEL_AXES], thread_sums;
+
+    // A thread's taps, and the inputs of neighbouring outputs, lie so many staged positions apart.
+    SmallDivider strands[ORIEL_AXES];
+    LinePitches strand_pitches;
+
+    int team, teams; // the threads that have the same weights, and how many such teams there are
     int tray_pitch;
 
     ORIEL_DEVICE int block_channels() const {

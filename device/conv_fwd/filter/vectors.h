@@ -82,12 +82,6 @@ struct VectorsProblem : oriel_problem {
     }
 };
 
-// The pitch of rows of at least so many words: an odd number of packs, so that neighbouring rows
-// start in different banks.
-inline int odd_pitch(int words) {
-    return (ceil_div(words, 4) | 1) * 4;
-}
-
 } // namespace internal
 } // namespace oriel
 

@@ -10,15 +10,15 @@ namespace oriel {
 namespace internal {
 
 struct HopperFlatCosts {
-    static constexpr double start = 2200, job = 400, padded_job = 430, product = 3.8,
-                            weights = 0.53;
-    static constexpr double slices = 370, ragged_slices = 400, pieces = 100, piece = 1900;
-    static constexpr double elements_first = 730, elements_apart = 830, elements_last = 770;
-    static constexpr double whole = 370, single_first = 530, single_last = 470, partial = 140;
-    static constexpr double stage = 460, wait = 1500, round = 190, crowding = 0.045;
-    static constexpr double lone_load = 0.56, lone_product = 4.6, lone_weights = 0.57,
-                            lone_job = 2.6, lone_store = 2.2;
-    static constexpr double adding = 2400, added = 930, split = 63;
+    static constexpr double start = 2300, job = 420, padded_job = 530, product = 4.1,
+                            weights = 0.46;
+    static constexpr double slices = 350, ragged_slices = 380, pieces = 86, piece = 2100;
+    static constexpr double elements_first = 730, elements_apart = 780, elements_last = 800;
+    static constexpr double whole = 350, single_first = 390, single_last = 450, partial = 94;
+    static constexpr double stage = 460, wait = 1600, round = 160, crowding = 0.035;
+    static constexpr double lone_load = 0.47, lone_product = 5.8, lone_weights = 0.43,
+                            lone_job = 2.1, lone_store = 2.5;
+    static constexpr double adding = 2000, added = 930, split = 59;
 };
 
 template <class T, class Epilogue>

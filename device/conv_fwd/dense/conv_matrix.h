@@ -9,13 +9,14 @@ namespace oriel {
 namespace internal {
 
 struct MatrixCosts {
-    static constexpr double start = 2500, job = 950, stage = 390, line = 2.5, weight_slice = 0.098;
-    static constexpr double slices = 2, pairs = 1.8, taps = 1.9, runs = 1, few = 2, folded = 2.5;
-    static constexpr double elements_first = 3.1, elements_last = 4.1;
-    static constexpr double column = 0.75, step = 10, narrow_column = 0.4, alone = 0.51, wait = 970;
-    static constexpr double whole_last = 9.7, whole_square = 12, whole_row = 9.3, partial = 13;
-    static constexpr double single_last = 17, single_square = 19, single_row = 14;
-    static constexpr double adding = 2700, added = 0.26, stored = 1.6, scattered = 2.9;
+    static constexpr double start = 3100, job = 1000, stage = 410, line = 2.2, weight_slice = 0.098;
+    static constexpr double slices = 1.8, pairs = 1.8, taps = 2, runs = 1, few = 1.6, folded = 2.2;
+    static constexpr double elements_first = 2.7, elements_last = 3.7;
+    static constexpr double column = 0.74, step = 10, narrow_column = 0.41, alone = 0.43,
+                            wait = 1200;
+    static constexpr double whole_last = 9.5, whole_square = 11, whole_row = 8.5, partial = 8.5;
+    static constexpr double single_last = 18, single_square = 17, single_row = 12;
+    static constexpr double adding = 2500, added = 0.34, stored = 1.7, scattered = 2.8;
 };
 
 inline double matrix_microseconds(const DenseLayout &layout) {

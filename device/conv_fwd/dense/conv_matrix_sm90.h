@@ -23,15 +23,15 @@ const char *refuse_all_but_hopper(const oriel_problem &p) {
 }
 
 struct PipelineCosts {
-    static constexpr double start = 5200, job = 1200, stage = 100, line = 1.2, weight_slice = 0.036;
-    static constexpr double slices = 2.7, pairs = 2.6, taps = 2, runs = 1.1, few = 1.1,
+    static constexpr double start = 5900, job = 1100, stage = 76, line = 0.88, weight_slice = 0.026;
+    static constexpr double slices = 2.7, pairs = 2.7, taps = 2, runs = 1.2, few = 1.2,
                             folded = 3.6;
-    static constexpr double elements_first = 4, elements_last = 5.5;
-    static constexpr double column = 0.45, step = 12, narrow_column = 0.28, filling = 0.31,
-                            beside = 0.7;
-    static constexpr double whole_last = 5.7, whole_square = 9, whole_row = 5.1, partial = 16;
-    static constexpr double single_last = 28, single_square = 28, single_row = 22;
-    static constexpr double adding = 1700, added = 0.47, stored = 1.5, scattered = 3.2;
+    static constexpr double elements_first = 4, elements_last = 5.4;
+    static constexpr double column = 0.46, step = 12, narrow_column = 0.29, filling = 0.23,
+                            beside = 0.65;
+    static constexpr double whole_last = 6.7, whole_square = 10, whole_row = 6.7, partial = 11;
+    static constexpr double single_last = 30, single_square = 27, single_row = 20;
+    static constexpr double adding = 1700, added = 0.69, stored = 1.3, scattered = 2.7;
 };
 
 inline double pipeline_microseconds(const DenseLayout &layout) {

@@ -13,7 +13,7 @@ namespace oriel {
 namespace internal {
 
 struct TurningCosts {
-    static constexpr double launch = 2800, byte = 1.1; // the second over that of a large copy
+    static constexpr double launch = 2400, byte = 1.2; // the second over that of a large copy
 };
 
 // The given problem, and the two that the wide kernel may get in its place.

@@ -10,8 +10,9 @@ namespace oriel {
 namespace internal {
 
 struct DenseCosts {
-    static constexpr double read = 1.1, write = 1.3; // a byte's time, over that in a large copy
-    static constexpr double packing = 2400, packed_slice = 2.4;
+    static constexpr double read = 1, write = 1; // a byte's time, over that in a large copy
+    static constexpr double f32_store = 1.8, tf32_slices = 1.6; // over the same in 16 bits
+    static constexpr double packing = 2200, packed_slice = 2.1;
 };
 
 // The time of two things that overlap, but not perfectly.

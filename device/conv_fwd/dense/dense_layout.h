@@ -133,8 +133,9 @@ struct DenseLayout {
         const int64_t staging =
             chunks * span(ORIEL_D) * span(ORIEL_H) * row_sectors / (may_transpose() ? 2 : 1);
         const int64_t products = steps() * kernel.patches * (16 + kernel.columns / 3);
-        const bool writes_halves = p->output.channel != 1 && length(ORIEL_W) < kernel.chunk;
-        const int64_t results = int64_t(kernel.patches) * kernel.columns * (writes_halves ? 12 : 4);
+        const bool has_short_rows = p->output.channel != 1 && length(ORIEL_W) < 16;
+        const int64_t results =
+            int64_t(kernel.patches) * kernel.columns * (has_short_rows ? 12 : 4);
         const int64_t turns =
             tiles() > blocks_at_once() ? oriel_round_up(tiles(), blocks_at_once()) : tiles();
         return double(turns) *

@@ -24,16 +24,21 @@ struct HaloClocks {
         products = stages * double(layout.steps()) * patches *
                    most(Costs::column * columns, Costs::step + Costs::narrow_column * columns);
         results = Costs::job + patches * double(p.group_outputs) / double(layout.group_blocks()) *
-                                   of_column(layout);
+                                   of_column(layout) *
+                                   (p.dtype == ORIEL_F32 ? +DenseCosts::f32_store : 1);
     }
 
   private:
+    static bool is_rounded(const DenseLayout &layout) {
+        return layout.p->dtype == ORIEL_F32 && !layout.kernel.is_exact;
+    }
+
     // For one chunk of one place of the halo.
     static double of_place(const DenseLayout &layout) {
         const bool is_last = layout.p->input.channel == 1;
         switch (choose_loading(layout)) {
         case Loading::SLICES:
-            return Costs::slices;
+            return Costs::slices * (is_rounded(layout) ? +DenseCosts::tf32_slices : 1);
         case Loading::PAIRS:
             return Costs::pairs;
         case Loading::TAPS:

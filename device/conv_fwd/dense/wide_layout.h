@@ -9,9 +9,10 @@ namespace oriel {
 namespace internal {
 
 struct WideCosts {
-    static constexpr double start = 3900, box = 370, stored_place = 8.3;
-    static constexpr double step = 100, step_place = 3.6, input_place = 0.3;
-    static constexpr double fetched_row = 2, ragged_row = 1.4;
+    static constexpr double start = 3100, crowded = 1800, box = 1600, stored_place = 4.9;
+    static constexpr double step = 30, step_place = 3.7, input_place = 0.64;
+    static constexpr double fetch = 310, weight_row = 0.21, input_row = 0.71, ragged_row = 2.4,
+                            skipped_row = 0.46;
 };
 
 struct WideLayout {
@@ -31,23 +32,30 @@ struct WideLayout {
     int64_t chunks() const { return oriel_ceil_div(p->in_channels, depth()); }
     int64_t bands(int a) const { return a == ORIEL_H && band > 1 ? 1 : p->axis[a].window; }
     int64_t stages() const { return chunks() * bands(ORIEL_D) * bands(ORIEL_H) * bands(ORIEL_W); }
-    int64_t rounds() const {
-        return oriel_ceil_div(count_boxes(*p, box, WideTile::channels), p->device.compute_units);
-    }
+    int64_t boxes() const { return count_boxes(*p, box, WideTile::channels); }
 
     // Rows of inputs that start within a line of the cache take longer to fetch.
-    double microseconds() const {
+    double fetching_clocks() const {
         const int64_t row = has_channels_first() ? p->axis[ORIEL_W].in : p->in_channels;
-        const double inputs = double(input_places());
-        const double weights = band * double(oriel_min(p->out_channels, WideTile::channels));
-        const double stage =
-            overlapped(band * (WideCosts::step + WideCosts::step_place * places()) +
-                           WideCosts::input_place * inputs,
-                       WideCosts::fetched_row * (inputs + weights) +
-                           (row % depth() != 0) * WideCosts::ragged_row * inputs);
-        const double each = double(stages()) * stage + WideCosts::box +
+        const double input_row = WideCosts::input_row +
+                                 (row % depth() != 0) * WideCosts::ragged_row +
+                                 double(p->axis[ORIEL_W].stride - 1) * WideCosts::skipped_row;
+        const double weight_rows = double(oriel_min(p->out_channels, WideTile::channels));
+        return band * (WideCosts::fetch + WideCosts::weight_row * weight_rows) +
+               input_row * double(input_places());
+    }
+
+    // Blocks that take under half the GPU can get ready while those of a like launch still run.
+    double microseconds() const {
+        const double products = band * (WideCosts::step + WideCosts::step_place * places()) +
+                                WideCosts::input_place * double(input_places());
+        const double each = double(stages()) * overlapped(products, fetching_clocks()) +
+                            WideCosts::box +
                             WideCosts::stored_place * places() * element_bytes() / 2;
-        return (WideCosts::start + overlapped(double(rounds()) * each, memory_clocks(*p))) /
+        const double start =
+            WideCosts::start + (2 * boxes() > p->device.compute_units) * WideCosts::crowded;
+        const double rounds = double(oriel_ceil_div(boxes(), p->device.compute_units));
+        return (start + overlapped(rounds * each, memory_clocks(*p))) /
                p->tuning.clocks_per_microsecond;
     }
 

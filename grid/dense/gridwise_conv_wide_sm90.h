@@ -38,7 +38,7 @@ ORIEL_DEVICE void produce_stage(const WideParams<T, Epilogue> &p, const Place &b
     for (int step = 0; step < p.band; step++, weight.at[ORIEL_H]++) {
         const uint32_t full_barrier = state.step.full_barrier();
         wait_at(state.step.empty_barrier(), state.step.parity ^ 1);
-        expect_bytes(full_barrier, WideTile::weight_bytes + (step == 0 ? p.input_panels.bytes : 0));
+        expect_bytes(full_barrier, p.weight_bytes + (step == 0 ? p.input_panels.bytes : 0));
         if (step == 0)
             each_panel(p.input_panels, state.stage.contents<T>(p.inputs),
                        corner_of(input, p.is_first()), [&](uint32_t to, const Corner &corner) {

@@ -11,7 +11,6 @@ namespace internal {
 struct WideTile {
     static constexpr int row_slices = 8; // of a row in shared memory
     static constexpr int warpgroup_channels = 64, channels = warpgroups * warpgroup_channels;
-    static constexpr int weight_bytes = channels * tma_row_bytes;
     static constexpr int threads = warpgroups * warpgroup_threads + hopper_wave_size;
 
     // With channels first, a row is so many places of one channel.
@@ -47,7 +46,7 @@ struct WideParams {
 
     // A stage is the steps that share inputs.
     TapNumbering stages;
-    int stage_count, band, tap_slices;
+    int stage_count, band, tap_slices, weight_bytes;
 
     // The inputs' barriers are not used. They come with a stage's first step, and there are enough
     // slots for them that theirs is free when that step's is.

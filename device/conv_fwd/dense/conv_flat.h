@@ -158,14 +158,14 @@ struct FlatMethod : Method {
 };
 
 struct FlatCosts {
-    static constexpr double start = 2800, job = 170, padded_job = 290, product = 7.8, weights = 2;
+    static constexpr double start = 2800, job = 170, padded_job = 280, product = 7.9, weights = 2;
     static constexpr double slices = 170, ragged_slices = 230, pieces = 150, piece = 500;
-    static constexpr double elements_first = 450, elements_apart = 540, elements_last = 790;
-    static constexpr double whole = 550, single_first = 600, single_last = 480, partial = 180;
-    static constexpr double stage = 1100, wait = 280, round = 280, crowding = 0.14;
-    static constexpr double lone_load = 1.8, lone_product = 1, lone_weights = 2, lone_job = 2.8,
-                            lone_store = 1.2;
-    static constexpr double adding = 2000, added = 1000, split = 82;
+    static constexpr double elements_first = 430, elements_apart = 530, elements_last = 800;
+    static constexpr double whole = 550, single_first = 610, single_last = 480, partial = 160;
+    static constexpr double stage = 1100, wait = 390, round = 290, crowding = 0.12;
+    static constexpr double lone_load = 1.8, lone_product = 1, lone_weights = 2, lone_job = 3,
+                            lone_store = 1.1;
+    static constexpr double adding = 2100, added = 1000, split = 89;
 };
 
 template <class T, class Epilogue>

@@ -10,15 +10,15 @@ namespace oriel {
 namespace internal {
 
 struct HopperFlatCosts {
-    static constexpr double start = 2300, job = 420, padded_job = 530, product = 4.1,
-                            weights = 0.46;
-    static constexpr double slices = 350, ragged_slices = 380, pieces = 86, piece = 2100;
+    static constexpr double start = 2300, job = 470, padded_job = 580, product = 4.1,
+                            weights = 0.42;
+    static constexpr double slices = 350, ragged_slices = 380, pieces = 62, piece = 2200;
     static constexpr double elements_first = 730, elements_apart = 780, elements_last = 800;
-    static constexpr double whole = 350, single_first = 390, single_last = 450, partial = 94;
-    static constexpr double stage = 460, wait = 1600, round = 160, crowding = 0.035;
-    static constexpr double lone_load = 0.47, lone_product = 5.8, lone_weights = 0.43,
-                            lone_job = 2.1, lone_store = 2.5;
-    static constexpr double adding = 2000, added = 930, split = 59;
+    static constexpr double whole = 330, single_first = 360, single_last = 420, partial = 59;
+    static constexpr double stage = 540, wait = 1700, round = 130, crowding = 0.025;
+    static constexpr double lone_load = 0.35, lone_product = 5.7, lone_weights = 0.29,
+                            lone_job = 1.5, lone_store = 3.1;
+    static constexpr double adding = 2400, added = 920, split = 62;
 };
 
 template <class T, class Epilogue>

@@ -9,14 +9,14 @@ namespace oriel {
 namespace internal {
 
 struct MatrixCosts {
-    static constexpr double start = 3100, job = 1000, stage = 410, line = 2.2, weight_slice = 0.098;
-    static constexpr double slices = 1.8, pairs = 1.8, taps = 2, runs = 1, few = 1.6, folded = 2.2;
+    static constexpr double start = 3300, job = 1100, stage = 400, line = 1.7, weight_slice = 0.092;
+    static constexpr double slices = 1.8, pairs = 1.8, taps = 2, runs = 1, few = 1.5, folded = 2.2;
     static constexpr double elements_first = 2.7, elements_last = 3.7;
-    static constexpr double column = 0.74, step = 10, narrow_column = 0.41, alone = 0.43,
-                            wait = 1200;
-    static constexpr double whole_last = 9.5, whole_square = 11, whole_row = 8.5, partial = 8.5;
-    static constexpr double single_last = 18, single_square = 17, single_row = 12;
-    static constexpr double adding = 2500, added = 0.34, stored = 1.7, scattered = 2.8;
+    static constexpr double column = 0.74, step = 10, narrow_column = 0.42, alone = 0.37,
+                            wait = 1600;
+    static constexpr double whole_last = 9.1, whole_square = 11, whole_row = 8, partial = 5.2;
+    static constexpr double single_last = 18, single_square = 16, single_row = 11;
+    static constexpr double adding = 2400, added = 0.45, stored = 1.7, scattered = 2.6;
 };
 
 inline double matrix_microseconds(const DenseLayout &layout) {

@@ -23,22 +23,27 @@ const char *refuse_all_but_hopper(const oriel_problem &p) {
 }
 
 struct PipelineCosts {
-    static constexpr double start = 5900, job = 1100, stage = 76, line = 0.88, weight_slice = 0.026;
-    static constexpr double slices = 2.7, pairs = 2.7, taps = 2, runs = 1.2, few = 1.2,
-                            folded = 3.6;
-    static constexpr double elements_first = 4, elements_last = 5.4;
-    static constexpr double column = 0.46, step = 12, narrow_column = 0.29, filling = 0.23,
-                            beside = 0.65;
-    static constexpr double whole_last = 6.7, whole_square = 10, whole_row = 6.7, partial = 11;
-    static constexpr double single_last = 30, single_square = 27, single_row = 20;
-    static constexpr double adding = 1700, added = 0.69, stored = 1.3, scattered = 2.7;
+    static constexpr double start = 6100, job = 1200, stage = 82, line = 0.6, weight_slice = 0.035;
+    static constexpr double slices = 2.8, pairs = 2.5, taps = 1.8, runs = 1.1, few = 1.1,
+                            folded = 3.4;
+    static constexpr double elements_first = 3.7, elements_last = 5.6;
+    static constexpr double column = 0.45, step = 12, narrow_column = 0.29, filling = 0.16,
+                            beside = 0.6;
+    // A tile with over 64 sums to a thread stages channels-first inputs this much more slowly.
+    static constexpr double large_tile = 1.2;
+    static constexpr double whole_last = 6.8, whole_square = 9.8, whole_row = 6.3, partial = 9.4;
+    static constexpr double single_last = 30, single_square = 25, single_row = 19;
+    static constexpr double adding = 1700, added = 0.7, stored = 1.2, scattered = 2.6;
 };
 
 inline double pipeline_microseconds(const DenseLayout &layout) {
     const HaloClocks<PipelineCosts> job(layout);
     const int64_t turns = oriel_ceil_div(layout.tiles() * layout.splits(), layout.blocks_at_once());
+    const bool is_large = layout.kernel.patches * layout.kernel.columns > 256;
+    const double staging =
+        job.staging * (is_large && layout.p->input.channel != 1 ? +PipelineCosts::large_tile : 1);
     const double each =
-        overlapped(job.staging, job.products + job.results + PipelineCosts::beside * job.staging);
+        overlapped(staging, job.products + job.results + PipelineCosts::beside * staging);
     const double first_stage = PipelineCosts::filling * job.staging / double(layout.split_stages());
     return halo_microseconds<PipelineCosts>(layout, first_stage + double(turns) * each);
 }

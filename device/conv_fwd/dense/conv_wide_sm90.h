@@ -67,7 +67,7 @@ struct ConvWideSm90Method : Method {
     static void lay_out_pipelines(const WideLayout &layout, Params &params) {
         params.trays = {1024, warpgroups, params.output_panels.count * params.output_panels.pitch};
         for (int slots = Pipeline::most_slots;; slots--) {
-            params.weights = {params.trays.end(), slots, WideTile::weight_bytes};
+            params.weights = {params.trays.end(), slots, WideTile::channels * tma_row_bytes};
             params.inputs = {params.weights.end(), ceil_div(slots - 1, layout.band) + 1,
                              int(oriel_round_up(layout.input_places(), 8)) * tma_row_bytes};
             if (params.inputs.end() <= layout.p->device.shared_bytes)
@@ -81,6 +81,7 @@ struct ConvWideSm90Method : Method {
             params.stages.along[a] = divider(layout.bands(a));
         params.stage_count = int(layout.stages());
         params.band = layout.band;
+        params.weight_bytes = layout.weight_rows() * tma_row_bytes;
         params.tap_slices = layout.band == 1 ? 0
                                              : int(layout.p->axis[ORIEL_H].dilation) *
                                                    layout.row_places() * WideTile::row_slices;

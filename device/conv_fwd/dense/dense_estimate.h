@@ -11,7 +11,8 @@ namespace internal {
 
 struct DenseCosts {
     static constexpr double read = 1, write = 1; // a byte's time, over that in a large copy
-    static constexpr double f32_store = 1.8, tf32_slices = 1.6; // over the same in 16 bits
+    static constexpr double f32_store = 1.9, tf32_slices = 1.6; // over the same in 16 bits
+    static constexpr double short_row = 1.6; // the stores of such a tile, over those of another
     static constexpr double packing = 2200, packed_slice = 2.1;
 };
 

@@ -38,6 +38,8 @@ struct DenseLayout {
         return p->samples * column_blocks() * tiles(ORIEL_D) * tiles(ORIEL_H) * tiles(ORIEL_W);
     }
 
+    bool has_short_rows() const { return p->output.channel != 1 && length(ORIEL_W) < 16; }
+
     // ---- Stages
 
     int64_t all_chunks() const { return oriel_ceil_div(p->depth(), kernel.chunk); }
@@ -133,9 +135,8 @@ struct DenseLayout {
         const int64_t staging =
             chunks * span(ORIEL_D) * span(ORIEL_H) * row_sectors / (may_transpose() ? 2 : 1);
         const int64_t products = steps() * kernel.patches * (16 + kernel.columns / 3);
-        const bool has_short_rows = p->output.channel != 1 && length(ORIEL_W) < 16;
         const int64_t results =
-            int64_t(kernel.patches) * kernel.columns * (has_short_rows ? 12 : 4);
+            int64_t(kernel.patches) * kernel.columns * (has_short_rows() ? 12 : 4);
         const int64_t turns =
             tiles() > blocks_at_once() ? oriel_round_up(tiles(), blocks_at_once()) : tiles();
         return double(turns) *

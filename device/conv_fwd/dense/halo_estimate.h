@@ -23,9 +23,10 @@ struct HaloClocks {
                       lines * (Costs::line + double(layout.span(ORIEL_W)) * of_place(layout)));
         products = stages * double(layout.steps()) * patches *
                    most(Costs::column * columns, Costs::step + Costs::narrow_column * columns);
-        results = Costs::job + patches * double(p.group_outputs) / double(layout.group_blocks()) *
-                                   of_column(layout) *
-                                   (p.dtype == ORIEL_F32 ? +DenseCosts::f32_store : 1);
+        const double slowness = (p.dtype == ORIEL_F32 ? +DenseCosts::f32_store : 1) *
+                                (layout.has_short_rows() ? +DenseCosts::short_row : 1);
+        const double outputs = double(p.group_outputs) / double(layout.group_blocks());
+        results = Costs::job + patches * outputs * of_column(layout) * slowness;
     }
 
   private:

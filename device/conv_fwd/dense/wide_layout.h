@@ -9,10 +9,10 @@ namespace oriel {
 namespace internal {
 
 struct WideCosts {
-    static constexpr double start = 3100, crowded = 1800, box = 1600, stored_place = 4.9;
-    static constexpr double step = 30, step_place = 3.7, input_place = 0.64;
-    static constexpr double fetch = 310, weight_row = 0.21, input_row = 0.71, ragged_row = 2.4,
-                            skipped_row = 0.46;
+    static constexpr double start = 3100, crowded = 1800, box = 1600, stored_place = 5;
+    static constexpr double step = 15, step_place = 3.8, input_place = 0.67;
+    static constexpr double fetch = 280, weight_row = 0.14, input_row = 0.95, ragged_row = 1.9,
+                            skipped_row = 0.44, missing_row = 1.6;
 };
 
 struct WideLayout {
@@ -29,6 +29,9 @@ struct WideLayout {
     int64_t extra_rows() const { return (band - 1) * p->axis[ORIEL_H].dilation; }
     int64_t input_places() const { return places() + extra_rows() * row_places(); }
 
+    // TMA is slow to fill in rows that lie outside a tensor, and no output needs these.
+    int weight_rows() const { return int(oriel_min(p->out_channels, WideTile::channels)); }
+
     int64_t chunks() const { return oriel_ceil_div(p->in_channels, depth()); }
     int64_t bands(int a) const { return a == ORIEL_H && band > 1 ? 1 : p->axis[a].window; }
     int64_t stages() const { return chunks() * bands(ORIEL_D) * bands(ORIEL_H) * bands(ORIEL_W); }
@@ -40,8 +43,9 @@ struct WideLayout {
         const double input_row = WideCosts::input_row +
                                  (row % depth() != 0) * WideCosts::ragged_row +
                                  double(p->axis[ORIEL_W].stride - 1) * WideCosts::skipped_row;
-        const double weight_rows = double(oriel_min(p->out_channels, WideTile::channels));
-        return band * (WideCosts::fetch + WideCosts::weight_row * weight_rows) +
+        const int64_t missing = oriel_round_up(p->out_channels, weight_rows()) - p->out_channels;
+        return band * (WideCosts::fetch + WideCosts::weight_row * weight_rows() +
+                       WideCosts::missing_row * double(missing)) +
                input_row * double(input_places());
     }
 

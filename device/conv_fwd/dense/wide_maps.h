@@ -84,7 +84,7 @@ struct WideMaps {
             steps[a] = int(p.axis[a].stride);
         }
         return {MappedTensor::input(p).shape_of(MapElement::TF32, 1, inputs, steps),
-                MappedTensor::weight(p).shape_of(MapElement::TF32, WideTile::channels, {1, 1, 1}),
+                MappedTensor::weight(p).shape_of(MapElement::TF32, layout.weight_rows(), {1, 1, 1}),
                 MappedTensor::output(p).shape_of(MapElement::F32, 1, layout.box)};
     }
 

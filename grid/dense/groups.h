@@ -39,7 +39,7 @@ template <class Params>
 ORIEL_DEVICE const Params &read_afresh(const Params &params) {
     int nowhere = 0;
     compute_now(nowhere);
-    return stages_through_registers() ? *moved(&params, nowhere, 1) : params;
+    return *moved(&params, stages_through_registers() ? nowhere : 0, 1);
 }
 
 // One output's sum by plain multiply-adds, under a padding of zeros. The parameters give their

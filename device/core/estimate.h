@@ -56,6 +56,12 @@ inline int blocks_by_memory(int shared_bytes, const oriel_tuning &t) {
     return most(least(t.unit_shared_bytes / (shared_bytes + 1024), 32), 1);
 }
 
+// Likewise, with regard to its registers too.
+inline int resident_blocks(const Work &work, const oriel_tuning &t) {
+    return least(most(work.resident_threads / work.threads, 1),
+                 blocks_by_memory(work.shared_bytes, t));
+}
+
 // Whether such blocks would leave a compute unit too few waves to hide its waits.
 inline bool starves(int threads, int shared_bytes, const oriel_problem &p) {
     return blocks_by_memory(shared_bytes, p.tuning) * threads <
@@ -68,8 +74,7 @@ inline double microseconds(const Work &work, const oriel_problem &p) {
     constexpr double block_start_clocks = 220, l1_overlap = 0.82, starving_penalty = 8;
     const oriel_tuning &t = p.tuning;
     const double units = p.device.compute_units, clock = t.clocks_per_microsecond;
-    const int resident = least(most(work.resident_threads / work.threads, 1),
-                               blocks_by_memory(work.shared_bytes, t));
+    const int resident = resident_blocks(work, t);
     const double turns = ceil(work.blocks / units);
     const double rounds = turns <= resident ? 1 : turns / resident + 1;
     const double latency =

@@ -14,6 +14,8 @@ struct Traffic {
 
 class Footprint {
   public:
+    static constexpr double sector = 32, line = 128;
+
     // With `lanes`, the box stops growing at that many elements: it is what a wave touches at once.
     explicit Footprint(int64_t element_bytes, double lanes = INFINITY)
         : element(double(element_bytes)), room(lanes), sides(), count(0) {}
@@ -49,7 +51,6 @@ class Footprint {
     }
 
   private:
-    static constexpr double sector = 32, line = 128;
     struct Side {
         double length, step;
     };

@@ -1,4 +1,4 @@
-// Internal. The host side of cell_box.h: the box of inputs that a block owns, and what it costs to
+// Internal. The host side of tally_box.h: the box of inputs that a block owns, and what it costs to
 // move a box between a tensor and shared memory.
 #ifndef ORIEL_DEVICE_POOL_BWD_BOX_LAYOUT_H
 #define ORIEL_DEVICE_POOL_BWD_BOX_LAYOUT_H
@@ -6,15 +6,15 @@
 #include <oriel/device/backward/holders.h>
 #include <oriel/device/core/tile_search.h>
 #include <oriel/device/pool_bwd/lower.h>
-#include <oriel/grid/backward/cell_box.h>
+#include <oriel/grid/backward/tally_box.h>
 
 namespace oriel {
 namespace internal {
 
-// See estimate.h. They count instructions, and come from the code and not from a fit.
-struct SweepCosts {
-    static constexpr double place = 45, batch = 8, access = 6, element = 0.8;
-    static constexpr double line_clocks = 1.4, store_line_bytes = 42, kilobyte_waits = 0.1;
+// See estimate.h.
+struct TourCosts {
+    static constexpr double place = 41, batch = 8.2, access = 6.1, element = 0.78;
+    static constexpr double line_clocks = 0.99, store_line_bytes = 19, kilobyte_waits = 0.12;
 };
 
 inline int64_t stride_along(const oriel_strides &strides, int a) {
@@ -27,7 +27,7 @@ inline bool ignores(const oriel_problem &p, int a) {
 }
 
 struct BoxProblem : oriel_problem {
-    int element_bytes, cell_bytes, pack;
+    int element_bytes, tally_bytes, pack;
     bool is_channels_last;
     int order[box_axes]; // the axes, from the innermost in memory
     int64_t lengths[box_axes];
@@ -35,7 +35,7 @@ struct BoxProblem : oriel_problem {
 
     explicit BoxProblem(const oriel_problem &p)
         : oriel_problem(p), element_bytes(int(oriel_facts_of(dtype).bytes)),
-          cell_bytes(most(element_bytes, 4)), pack(ORIEL_PACK_BYTES / element_bytes),
+          tally_bytes(most(element_bytes, 4)), pack(ORIEL_PACK_BYTES / element_bytes),
           is_channels_last(oriel_is_channels_last(&p)) {
         for (int a = 0; a < box_axes; a++) {
             const bool is_spatial = a < ORIEL_AXES;
@@ -71,10 +71,10 @@ struct BoxProblem : oriel_problem {
   private:
     // Short rows that are not whole packs may make them together.
     void cut_between_packs() {
-        constexpr int64_t most_cells = 8192;
+        constexpr int64_t most_tallies = 8192;
         int64_t pitch = 1;
         for (const int a : order) {
-            if (pitch * steps_in_packs(pitch) > most_cells)
+            if (pitch * steps_in_packs(pitch) > most_tallies)
                 return;
             if (pitch * lengths[a] % pack == 0) {
                 units[a] *= steps_in_packs(pitch * units[a]);
@@ -88,12 +88,12 @@ struct BoxProblem : oriel_problem {
 struct BoxShape {
     int64_t of[box_axes];
 
-    int64_t cells() const { return of[0] * of[1] * of[2] * of[3]; }
+    int64_t size() const { return of[0] * of[1] * of[2] * of[3]; }
     bool is_at_most(int64_t limit) const {
         return double(of[0]) * double(of[1]) * double(of[2]) * double(of[3]) <= double(limit);
     }
 
-    // Whether a sweep of it can step in 32 bits.
+    // Whether a tour of it can step in 32 bits.
     bool is_near(const BoxProblem &p, const oriel_strides &strides) const {
         for (int a = 0; a < box_axes; a++)
             if (!is_short_step((of[a] - 1) * stride_along(strides, a), p.dtype))
@@ -101,7 +101,7 @@ struct BoxShape {
         return true;
     }
 
-    // The cells between neighbours along an axis.
+    // The tallies between neighbours along an axis.
     int64_t pitch(const BoxProblem &p, int a) const {
         int64_t inner = 1;
         for (int k = 0; p.order[k] != a; k++)
@@ -121,19 +121,19 @@ struct BoxShape {
     }
 };
 
-// The cheapest sweep of a box.
-class SweepLayout {
+// The cheapest tour of a box.
+class TourLayout {
   public:
     // With packs, the first `joined` axes in the order of memory are needed to make whole ones.
-    SweepLayout(const BoxProblem &problem, const BoxShape &whole, int threads, int batch,
-                int joined = 0)
+    TourLayout(const BoxProblem &problem, const BoxShape &whole, int threads, int batch,
+               int joined = 0)
         : p(problem), box(whole), slab(whole), along(0), pack(joined > 0 ? p.pack : 1), batches(0),
           each(0) {
         double least_work = INFINITY;
         for (int k = box_axes - 1; k >= most(joined - 1, 0); k--) {
             const int a = p.order[k];
             const int64_t pitch = box.pitch(p, a), unit = pack > 1 ? p.steps_in_packs(pitch) : 1;
-            const int64_t lanes = int64_t(threads) * pack, across = box.cells() / box.of[a];
+            const int64_t lanes = int64_t(threads) * pack, across = box.size() / box.of[a];
             const int64_t thinnest = oriel_ceil_div(int64_t(p.device.wave_size) * pack / 2, pitch);
             BoxShape own = box;
             own.of[a] =
@@ -142,7 +142,7 @@ class SweepLayout {
             const double own_each =
                 Cost::place +
                 own_batches * (Cost::batch + batch * (Cost::access + pack * Cost::element));
-            const double work = double(oriel_ceil_div(own.cells(), lanes)) * own_each;
+            const double work = double(oriel_ceil_div(own.size(), lanes)) * own_each;
             if (work < least_work) {
                 least_work = work;
                 slab = own;
@@ -166,36 +166,37 @@ class SweepLayout {
         work.l2_bytes += traffic.bytes + traffic.lines * Cost::store_line_bytes;
     }
 
-    Sweep lowered(const oriel_strides &strides) const {
-        Sweep sweep = {};
+    Tour lowered(const oriel_strides &strides) const {
+        Tour tour = {};
         for (int k = 0; k < box_axes; k++) {
             const int a = p.order[k];
-            sweep.sides[k] = {small_divider(slab.of[a]), int(box.pitch(p, a)),
-                              int(stride_along(strides, a) * p.element_bytes), a == along};
+            tour.sides[k] = {small_divider(slab.of[a]), int(box.pitch(p, a)),
+                             int(stride_along(strides, a) * p.element_bytes), a == along};
         }
-        sweep.is_channels_last = p.is_channels_last;
-        sweep.places = int(slab.cells());
-        sweep.jump = small_divider(slab.of[along]);
-        sweep.jump_pitch = int(slab.of[along] * box.pitch(p, along));
-        sweep.jump_step = int(slab.of[along] * stride_along(strides, along) * p.element_bytes);
-        return sweep;
+        tour.is_channels_last = p.is_channels_last;
+        tour.places = int(slab.size());
+        tour.jump = small_divider(slab.of[along]);
+        tour.jump_pitch = int(slab.of[along] * box.pitch(p, along));
+        tour.jump_step = int(slab.of[along] * stride_along(strides, along) * p.element_bytes);
+        return tour;
     }
 
   private:
-    typedef SweepCosts Cost;
+    typedef TourCosts Cost;
 
     const BoxProblem &p;
     BoxShape box, slab;
     int along, pack;
     double batches, each; // for each place: how many, and their instructions
 
-    double places() const { return double(slab.cells()) / pack; }
+    double places() const { return double(slab.size()) / pack; }
 
     void count(const oriel_strides &strides, Work &work) const {
-        const double lanes = double(p.device.wave_size) * pack, cells = double(box.cells());
+        const double lanes = double(p.device.wave_size) * pack, tallies = double(box.size());
         const double lines = slab.traffic(p, strides, p.element_bytes, lanes).lines;
         work.add_loop(places(), each, p.device.wave_size);
-        work.l1_clocks += cells / lanes * lines * Cost::line_clocks + cells * p.cell_bytes / 128;
+        work.l1_clocks +=
+            tallies / lanes * lines * Cost::line_clocks + tallies * p.tally_bytes / 128;
     }
 };
 
@@ -228,12 +229,12 @@ struct BoxLayout {
     }
 
     // A SmallDivider must be able to number them.
-    int64_t most_cells() const {
-        return least(p->tuning.large_shared_bytes / p->cell_bytes, 1 << 15);
+    int64_t most_tallies() const {
+        return least(p->tuning.large_shared_bytes / p->tally_bytes, 1 << 15);
     }
 
     bool holds(const BoxShape &box, const oriel_strides &strides) const {
-        return box.is_at_most(most_cells()) && box.is_near(*p, strides);
+        return box.is_at_most(most_tallies()) && box.is_near(*p, strides);
     }
 
     int64_t blocks() const {
@@ -263,7 +264,7 @@ struct BoxLayout {
         return 0;
     }
 
-    SweepLayout writing() const { return {*p, inputs(), threads, Sweep::written, packed_axes()}; }
+    TourLayout writing() const { return {*p, inputs(), threads, Tour::written, packed_axes()}; }
 
     // Once `shared_bytes` is set: whole waves, and more than are busy if a compute unit needs them.
     void set_threads(int64_t busy) {
@@ -278,7 +279,7 @@ struct BoxLayout {
         work.blocks = double(blocks());
         work.threads = threads;
         work.shared_bytes = shared_bytes;
-        work.resident_threads = box_threads * (p->cell_bytes < 8 ? 2 : 1);
+        work.resident_threads = box_threads * (p->tally_bytes < 8 ? 2 : 1);
         work.add_loop(threads, start, p->device.wave_size);
         writing().count_write(work);
         return work;
@@ -307,7 +308,7 @@ struct BoxLayout {
         BoxLayout best = *this;
         for (const int a : p->order) {
             BoxLayout trial = *this;
-            if (scale_side(trial, a, 2) && trial.inputs().is_at_most(most_cells() / 2) &&
+            if (scale_side(trial, a, 2) && trial.inputs().is_at_most(most_tallies() / 2) &&
                 trial.windows().is_at_most(most_windows()) && trial.visits() < best.visits())
                 best = trial;
         }
@@ -324,7 +325,7 @@ struct BoxLayout {
     }
 
     // A sum stages its windows' gradients.
-    int64_t most_windows() const { return oriel_has_indices(p) ? INT32_MAX : most_cells() / 2; }
+    int64_t most_windows() const { return oriel_has_indices(p) ? INT32_MAX : most_tallies() / 2; }
 
     template <class T>
     void lower(InputBoxes<T> &params, Bindings &launch) const {

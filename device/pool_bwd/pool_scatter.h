@@ -28,7 +28,7 @@ struct PoolScatterMethod : Method {
     static bool suits(const oriel_problem &p) {
         const BoxProblem boxed(p);
         const ScatterLayout layout = best_tile<ScatterLayout, void>(p, boxed);
-        const double taps = double(layout.inputs().cells()) * double(oriel_taps(&p));
+        const double taps = double(layout.inputs().size()) * double(oriel_taps(&p));
         return p.is_adaptive || layout.steps() <= most(taps / 8, 256.0);
     }
 
@@ -53,8 +53,8 @@ struct PoolScatterMethod : Method {
             windows.lengths[a] *= layout.share[a];
         params.shares = number_boxes(windows, layout.share, layout.p->is_channels_last);
         params.share_width = divider(layout.share[ORIEL_W]);
-        params.turn_period = divider(int64_t(layout.share[ORIEL_W]) * layout.turns);
-        params.turns = most_holders(*layout.p) > 1 ? layout.turns : 0;
+        params.beat_period = divider(int64_t(layout.share[ORIEL_W]) * layout.beats);
+        params.beats = most_holders(*layout.p) > 1 ? layout.beats : 0;
         params.may_meet = layout.may_meet;
     }
 
@@ -68,8 +68,8 @@ struct PoolScatterMethod : Method {
         lower_stepped(ORIEL_INDICES, p.indices, params.indices, launch, params.index_bytes);
         lower_shares(layout, params);
         for (int a = 0; a < box_axes; a++)
-            params.pitches[a] = int(layout.inputs().pitch(boxed, a) * boxed.cell_bytes);
-        params.cells = int(layout.inputs().cells());
+            params.pitches[a] = int(layout.inputs().pitch(boxed, a) * boxed.tally_bytes);
+        params.tallies = int(layout.inputs().size());
         params.is_regular = is_regular(p);
         launch.may_start_early();
         launch.add(pool_scatter<T>, layout.blocks(), layout.threads, layout.shared_bytes);

@@ -9,7 +9,7 @@ namespace internal {
 
 template <class T>
 struct PoolUnfoldMethod : Method {
-    static constexpr int cell_bytes = sizeof(Real<T>);
+    static constexpr int tally_bytes = sizeof(Real<T>);
 
     static void label(Label &name) { name.start<T>("pool_bwd_unfold"); }
 
@@ -37,14 +37,28 @@ struct PoolUnfoldMethod : Method {
 
     static bool suits(const oriel_problem &) { return true; }
 
-    // Lines that would pass the end are moved back, so two threads may write the same sum.
     static UnfoldBuffer lower_buffer(const PassShape &shape, int start, int length) {
-        UnfoldBuffer buffer = {{}, length * shape.inner * cell_bytes};
-        const int step = shape.spreads_inside() ? cell_bytes : buffer.outer_step;
+        UnfoldBuffer buffer = {{}, length * shape.inner * tally_bytes};
+        const int step = shape.spreads_inside() ? tally_bytes : buffer.outer_step;
         for (int i = 0; i < unfolded_lines; i++)
-            buffer.lines[i] =
-                start + least(i * shape.spacing(), shape.spread() - shape.spacing()) * step;
+            buffer.lines[i] = start + shape.start(i) * step;
         return buffer;
+    }
+
+    static UnfoldPass lower_pass(const PassShape &shape, int from, int to, int portions) {
+        UnfoldPass pass = {};
+        pass.items = shape.items();
+        pass.spreads_inside = shape.spreads_inside();
+        pass.inner = small_divider(pass.spreads_inside ? shape.spacing() : shape.inner);
+        pass.groups = small_divider(shape.groups());
+        pass.step = shape.inner * tally_bytes;
+        pass.from = lower_buffer(shape, from, shape.windows);
+        pass.to = lower_buffer(shape, to, shape.inputs);
+        pass.portions = portions;
+        for (int i = 0; i < unfolded_lines; i++)
+            pass.first_positions[i] =
+                (i * shape.spacing() - shape.start(i)) * (pass.spreads_inside ? tally_bytes : 1);
+        return pass;
     }
 
     static void lower_passes(const UnfoldLayout &layout, UnfoldParams<T> &params) {
@@ -55,15 +69,8 @@ struct PoolUnfoldMethod : Method {
                 continue;
             const int to = layout.second_buffer - from;
             params.portions[a] = lower_portion<T>(*layout.p, a, last_pass(*layout.p));
-            params.passes[a] = {
-                shape.items(),
-                small_divider(shape.spreads_inside() ? shape.spacing() : shape.inner),
-                small_divider(shape.groups()),
-                shape.inner * cell_bytes,
-                lower_buffer(shape, from, shape.windows),
-                lower_buffer(shape, to, shape.inputs),
-                portions};
-            portions += shape.windows * cell_bytes;
+            params.passes[a] = lower_pass(shape, from, to, portions);
+            portions += shape.windows * tally_bytes;
             from = to;
         }
         params.results = from;

@@ -21,6 +21,7 @@ template <class T>
 struct RepeatRun : RepeatTile {
     static constexpr int run = full_pack<T>();
 };
+// With 16 bits, its stores are so narrow that unfolding is faster.
 struct RepeatSingle : RepeatTile {
     static constexpr int rows = 8;
 };
@@ -33,7 +34,7 @@ struct PoolBwdTable {
         PoolScatterMethod<T>,
         If<(sizeof(T) < 8), PoolRepeatMethod<RepeatChannels<T>, T>>,
         If<(sizeof(T) < 8), PoolRepeatMethod<RepeatRun<T>, T>>,
-        If<(sizeof(T) < 8), PoolRepeatMethod<RepeatSingle, T>>,
+        If<sizeof(T) == 4, PoolRepeatMethod<RepeatSingle, T>>,
         PoolAsForwardMethod<FORWARD, T>,
         PoolUnfoldMethod<T>,
         PoolSpreadMethod<T>,

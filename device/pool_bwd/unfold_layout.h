@@ -8,13 +8,13 @@
 namespace oriel {
 namespace internal {
 
-// See estimate.h. They count instructions, and come from the code and not from a fit.
+// See estimate.h.
 struct UnfoldCosts {
-    static constexpr double start = 260, item = 250, window = 31;
-    static constexpr double fetch_waits = 1.4, pass_waits = 0.3, access_clocks = 1.3;
+    static constexpr double start = 240, item = 230, window = 32;
+    static constexpr double fetch_waits = 1.3, pass_waits = 0.3, access_clocks = 1.3;
 };
 
-// A pass sees its buffers as `outer` slabs, each with `inner` cells for each place along its axis.
+// A pass sees its buffers as `outer` slabs, with `inner` tallies for each place along its axis.
 struct PassShape {
     int outer, windows, inputs, inner;
 
@@ -27,6 +27,8 @@ struct PassShape {
     }
     int spread() const { return spreads_inside() ? inner : outer; }
     int spacing() const { return ceil_div(spread(), unfolded_lines); }
+    // Where the first thread's line starts. One that would pass the end is moved back.
+    int start(int line) const { return least(line * spacing(), spread() - spacing()); }
     int groups() const { return ceil_div(inputs, unfolded_inputs); }
     int items() const { return groups() * spacing() * (spreads_inside() ? outer : inner); }
 };
@@ -39,7 +41,7 @@ struct UnfoldLayout : BoxLayout {
 
     static UnfoldLayout choose(const BoxProblem &p) { return best_of<UnfoldLayout>(p); }
 
-    SweepLayout fetching() const { return {*p, windows(), threads, Sweep::fetched}; }
+    TourLayout fetching() const { return {*p, windows(), threads, Tour::fetched}; }
 
     bool measure() {
         time = INFINITY;
@@ -58,24 +60,24 @@ struct UnfoldLayout : BoxLayout {
     bool shape_passes() {
         const BoxShape box = inputs(), all = windows();
         BoxShape shape = all;
-        int64_t cells[2] = {all.cells(), 0}, listed = 0;
+        int64_t tallies[2] = {all.size(), 0}, listed = 0;
         for (int a = 0, buffer = 0; a < ORIEL_AXES; a++) {
             passes[a] = {};
             if (ignores(*p, a))
                 continue;
             shape.of[a] = box.of[a];
-            const int64_t inner = shape.pitch(*p, a), outer = shape.cells() / inner / box.of[a];
+            const int64_t inner = shape.pitch(*p, a), outer = shape.size() / inner / box.of[a];
             passes[a] = {int(outer), int(all.of[a]), int(box.of[a]), int(inner)};
             buffer ^= 1;
-            cells[buffer] = oriel_max(cells[buffer], shape.cells());
+            tallies[buffer] = oriel_max(tallies[buffer], shape.size());
             listed += all.of[a];
         }
-        cells[0] = oriel_round_up(cells[0], ORIEL_PACK_BYTES / p->cell_bytes);
-        if (cells[0] + cells[1] + listed > most_cells())
+        tallies[0] = oriel_round_up(tallies[0], ORIEL_PACK_BYTES / p->tally_bytes);
+        if (tallies[0] + tallies[1] + listed > most_tallies())
             return false;
-        second_buffer = int(cells[0]) * p->cell_bytes;
-        portions = second_buffer + int(cells[1]) * p->cell_bytes;
-        shared_bytes = portions + int(listed) * p->cell_bytes;
+        second_buffer = int(tallies[0]) * p->tally_bytes;
+        portions = second_buffer + int(tallies[1]) * p->tally_bytes;
+        shared_bytes = portions + int(listed) * p->tally_bytes;
         return true;
     }
 

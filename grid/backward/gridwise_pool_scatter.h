@@ -4,12 +4,12 @@
 //
 // All threads go through their shares in step. Along D and H, a share is at least as long as the
 // windows that overlap. Along W it may be shorter, so that lanes load neighbours, and threads whose
-// windows overlap then take turns to add. No two threads can meet at an input, and every sum has
-// one order. Memory bounds it, until so many windows overlap that the barriers do.
+// windows overlap then add on different beats. No two threads can meet at an input, and every sum
+// has one order. Memory bounds it, until so many windows overlap that the barriers do.
 #ifndef ORIEL_GRID_BACKWARD_GRIDWISE_POOL_SCATTER_H
 #define ORIEL_GRID_BACKWARD_GRIDWISE_POOL_SCATTER_H
 
-#include <oriel/grid/backward/cell_box.h>
+#include <oriel/grid/backward/tally_box.h>
 
 namespace oriel {
 namespace internal {
@@ -20,10 +20,10 @@ template <class T>
 struct ScatterParams : InputBoxes<T> {
     Stepped<const char> indices;
     Numbering shares;
-    Divider turn_period; // the windows along W after which the turns repeat
+    Divider beat_period; // the windows along W after which the beats repeat
     Divider share_width;
-    int turns; // 0 if no windows overlap
-    int cells;
+    int beats; // 0 if no windows overlap
+    int tallies;
     int pitches[box_axes]; // of the sums, in bytes
     Divider plane, row;    // what a step along D and along H adds to an index
     int index_bytes;
@@ -40,8 +40,9 @@ class ScatterBlock {
 
     ORIEL_DEVICE void clear() const {
         constexpr int wide = full_pack<Real<T>>();
-        for (int cell = thread_in_block() * wide; cell < p.cells; cell += block_threads() * wide)
-            store(Shared(), shared_memory<Real<T>>() + cell, Pack<Real<T>, wide>{});
+        for (int tally = thread_in_block() * wide; tally < p.tallies;
+             tally += block_threads() * wide)
+            store(Shared(), shared_memory<Real<T>>() + tally, Pack<Real<T>, wide>{});
     }
 
     // Each batch is added while the loads of the next are in flight.
@@ -58,12 +59,12 @@ class ScatterBlock {
                 for (int h = 0; h < p.shares.box[ORIEL_H]; h += scatter_batch) {
                     const Batch<Index> batch = fetch<Index>(column, share.first[ORIEL_H] + h);
                     if (d + w + h > 0)
-                        add(terms, share.turn);
+                        add(terms, share.beat);
                     terms = terms_of(batch, share, column, share.first[ORIEL_H] + h);
                 }
             }
         }
-        add(terms, share.turn);
+        add(terms, share.beat);
     }
 
     ORIEL_DEVICE void write() const { p.write(inputs, shared_memory<Real<T>>()); }
@@ -73,8 +74,8 @@ class ScatterBlock {
         const T *grads; // of its volume
         const char *indices;
         int first[ORIEL_AXES], end_row;
-        int turn;
-        uint32_t origin; // the cell that input 0 would have, which may wrap round
+        int beat;
+        uint32_t origin; // the tally that input 0 would have, which may wrap round
     };
 
     // Along one axis: where a window starts, and the inputs of the box that it spans.
@@ -120,7 +121,7 @@ class ScatterBlock {
         }
         const int rows = least(place.at[ORIEL_H] + p.shares.box[ORIEL_H], windows.lengths[ORIEL_H]);
         share.end_row = exists ? windows.corner.at[ORIEL_H] + rows : 0;
-        share.turn = p.share_width.quotient(p.turn_period.remainder(place.at[ORIEL_W]));
+        share.beat = p.share_width.quotient(p.beat_period.remainder(place.at[ORIEL_W]));
         return share;
     }
 
@@ -161,25 +162,25 @@ class ScatterBlock {
     template <class Index>
     ORIEL_DEVICE Terms terms_of(const Batch<Index> &batch, const Share &share, const Column &column,
                                 int first_row) const {
-        int cells[scatter_batch];
+        int tallies[scatter_batch];
         if (is_compact<Index>() || p.is_regular)
-            find_cells<true>(batch, share, column, first_row, cells);
+            find_tallies<true>(batch, share, column, first_row, tallies);
         else
-            find_cells<false>(batch, share, held_back(column), first_row, cells);
+            find_tallies<false>(batch, share, held_back(column), first_row, tallies);
         Terms terms = {};
         ORIEL_UNROLL
         for (int i = 0; i < scatter_batch; i++) {
             terms.values[i] = batch.grads[i][0];
-            terms.sums[i] = shared_at<Real<T>>(cells[i]);
-            terms.wanted |= uint32_t(cells[i] >= 0) << i;
+            terms.sums[i] = shared_at<Real<T>>(tallies[i]);
+            terms.wanted |= uint32_t(tallies[i] >= 0) << i;
         }
         return terms;
     }
 
     template <bool IS_REGULAR, class Index>
-    ORIEL_DEVICE void find_cells(const Batch<Index> &batch, const Share &share,
-                                 const Column &column, int first_row,
-                                 int (&cells)[scatter_batch]) const {
+    ORIEL_DEVICE void find_tallies(const Batch<Index> &batch, const Share &share,
+                                   const Column &column, int first_row,
+                                   int (&tallies)[scatter_batch]) const {
         const bool has_column =
             column.at[ORIEL_D] < p.axis[ORIEL_D].out && column.at[ORIEL_W] < p.axis[ORIEL_W].out;
         const int rows = has_column ? share.end_row - first_row : 0;
@@ -195,14 +196,14 @@ class ScatterBlock {
                 const int end = least(span.end, inputs.corner.at[a] + inputs.lengths[a]);
                 reaches[a] = {span.begin, first, most(end - first, 0)};
             }
-            cells[i] = cell_named(batch.indices[i], reaches, share.origin, i < rows);
-            if (!IS_REGULAR && cells[i] >= 0 && !is_on_tap(batch.indices[i], reaches))
-                cells[i] = -1;
+            tallies[i] = tally_named(batch.indices[i], reaches, share.origin, i < rows);
+            if (!IS_REGULAR && tallies[i] >= 0 && !is_on_tap(batch.indices[i], reaches))
+                tallies[i] = -1;
         }
     }
 
-    ORIEL_DEVICE void add(const Terms &terms, int own_turn) const {
-        if (p.turns == 0) {
+    ORIEL_DEVICE void add(const Terms &terms, int own_beat) const {
+        if (p.beats == 0) {
             ORIEL_UNROLL
             for (int i = 0; i < scatter_batch; i++)
                 if (terms.wanted & 1U << i)
@@ -210,8 +211,8 @@ class ScatterBlock {
             return;
         }
         ORIEL_NO_UNROLL
-        for (int turn = 0; turn < p.turns; turn++) {
-            const uint32_t wanted = turn == own_turn ? terms.wanted : 0;
+        for (int beat = 0; beat < p.beats; beat++) {
+            const uint32_t wanted = beat == own_beat ? terms.wanted : 0;
             ORIEL_UNROLL
             for (int i = 0; i < scatter_batch; i++) {
                 if (wanted & 1U << i)
@@ -236,10 +237,10 @@ class ScatterBlock {
         digits[ORIEL_W] = index - digits[ORIEL_H] * p.row.divisor;
     }
 
-    // The cell that an index names, or -1 if that is not in both the box and the window's span.
+    // The tally that an index names, or -1 if that is not in both the box and the window's span.
     template <class Index>
-    ORIEL_DEVICE int cell_named(const Pack<Index, 1> &index, const Reach (&reaches)[ORIEL_AXES],
-                                uint32_t cell, bool is_inside) const {
+    ORIEL_DEVICE int tally_named(const Pack<Index, 1> &index, const Reach (&reaches)[ORIEL_AXES],
+                                 uint32_t tally, bool is_inside) const {
         is_inside &= is_compact<Index>() ? index.words[0] < p.taps
                                          : sizeof(Index) < 8 || index.words[index.size - 1] == 0;
         uint32_t at[ORIEL_AXES];
@@ -249,9 +250,9 @@ class ScatterBlock {
             if (is_compact<Index>())
                 at[a] = at[a] * p.axis[a].dilation.divisor + uint32_t(reaches[a].start);
             is_inside &= at[a] - uint32_t(reaches[a].first) < uint32_t(reaches[a].count);
-            cell += at[a] * uint32_t(p.pitches[a]);
+            tally += at[a] * uint32_t(p.pitches[a]);
         }
-        return is_inside ? int(cell) : -1;
+        return is_inside ? int(tally) : -1;
     }
 
     // Whether a position within the window's span is not in a gap of its dilation.

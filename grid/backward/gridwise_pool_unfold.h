@@ -9,8 +9,8 @@
 #ifndef ORIEL_GRID_BACKWARD_GRIDWISE_POOL_UNFOLD_H
 #define ORIEL_GRID_BACKWARD_GRIDWISE_POOL_UNFOLD_H
 
-#include <oriel/grid/backward/cell_box.h>
 #include <oriel/grid/backward/portion.h>
+#include <oriel/grid/backward/tally_box.h>
 
 namespace oriel {
 namespace internal {
@@ -28,12 +28,16 @@ struct UnfoldPass {
     SmallDivider inner, groups;
     int step; // along the axis
     UnfoldBuffer from, to;
+    // A line that would pass the end is moved back, onto those of other threads. So a thread writes
+    // a line only if its position, which is `inner` or `outer`, is at least this.
+    int first_positions[unfolded_lines];
+    bool spreads_inside;
     int portions; // where the list of the windows' portions starts
 };
 
 template <class T>
 struct UnfoldParams : InputBoxes<T> {
-    Sweep fetching;
+    Tour fetching;
     Portion<Real<T>> portions[ORIEL_AXES];
     UnfoldPass passes[ORIEL_AXES];
     int results; // where the last buffer starts
@@ -86,7 +90,7 @@ class UnfoldBlock {
                 least(all.end - windows.corner.at[a], windows.lengths[a])};
     }
 
-    ORIEL_DEVICE static Real<T> &cell(const UnfoldBuffer &buffer, int line, int offset) {
+    ORIEL_DEVICE static Real<T> &tally(const UnfoldBuffer &buffer, int line, int offset) {
         return *moved(shared_at<Real<T>>(buffer.lines[line]), 1, offset);
     }
 
@@ -94,13 +98,14 @@ class UnfoldBlock {
         const Real<T> portion = shared_at<Real<T>>(pass.portions)[window];
         ORIEL_UNROLL
         for (int i = 0; i < unfolded_lines; i++)
-            lines.sums[i] += portion * cell(pass.from, i, from + window * pass.step);
+            lines.sums[i] += portion * tally(pass.from, i, from + window * pass.step);
     }
 
-    ORIEL_DEVICE static void put(const UnfoldPass &pass, int to, const Lines &lines) {
+    ORIEL_DEVICE static void put(const UnfoldPass &pass, int to, int position, const Lines &lines) {
         ORIEL_UNROLL
         for (int i = 0; i < unfolded_lines; i++)
-            cell(pass.to, i, to) = lines.sums[i];
+            if (i == 0 || position >= pass.first_positions[i])
+                tally(pass.to, i, to) = lines.sums[i];
     }
 
     // From one input to the next, at most one window ends and one begins. No window has only the
@@ -116,6 +121,7 @@ class UnfoldBlock {
         const int to = outer * pass.to.outer_step + at * pass.step + inner;
         const Range<int> first = holders(a, input), middle = holders(a, input + 1),
                          last = holders(a, input + 2);
+        const int position = pass.spreads_inside ? inner : outer;
         Lines left = {};
         ORIEL_NO_UNROLL
         for (int window = last.begin; window < first.end; window++)
@@ -126,7 +132,7 @@ class UnfoldBlock {
         Lines centre = left;
         if (first.begin < middle.begin)
             add(pass, from, first.begin, left);
-        put(pass, to, left);
+        put(pass, to, position, left);
         if (first.end < middle.end) {
             add(pass, from, first.end, centre);
             add(pass, from, first.end, right);
@@ -134,9 +140,9 @@ class UnfoldBlock {
         if (middle.end < last.end)
             add(pass, from, middle.end, right);
         if (count > 1)
-            put(pass, to + pass.step, centre);
+            put(pass, to + pass.step, position, centre);
         if (count > 2)
-            put(pass, to + 2 * pass.step, right);
+            put(pass, to + 2 * pass.step, position, right);
     }
 };
 

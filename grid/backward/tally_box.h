@@ -1,7 +1,7 @@
-// Internal. A box of a tensor that a block keeps in shared memory, with a cell for each element.
-// Cells are sums, in the order of the tensor's layout and with no gaps.
-#ifndef ORIEL_GRID_BACKWARD_CELL_BOX_H
-#define ORIEL_GRID_BACKWARD_CELL_BOX_H
+// Internal. A box of a tensor that a block keeps in shared memory, with a tally for each element.
+// Tallies are sums, in the order of the tensor's layout and with no gaps.
+#ifndef ORIEL_GRID_BACKWARD_TALLY_BOX_H
+#define ORIEL_GRID_BACKWARD_TALLY_BOX_H
 
 #include <oriel/grid/backward/holders.h>
 #include <oriel/grid/common/output_stage.h>
@@ -25,12 +25,12 @@ struct Box {
 
 // How a block goes through a box. Each thread finds a place in a slab of it, and goes on from there
 // in jumps of the slab's thickness.
-struct Sweep {
+struct Tour {
     static constexpr int fetched = 8, written = 4; // the jumps of one batch
 
     struct Side {
         SmallDivider places; // of the slab
-        int pitch, step;     // in cells, and in the tensor's bytes
+        int pitch, step;     // in tallies, and in the tensor's bytes
         int is_along;        // 1 for the side of the jumps, and otherwise 0
     };
     Side sides[box_axes]; // from the innermost in memory
@@ -39,7 +39,7 @@ struct Sweep {
     SmallDivider jump;
     int jump_pitch, jump_step;
 
-    // Calls `move(element, cell, last)` for each batch. The jumps up to `last` stay in the box.
+    // Calls `move(element, tally, last)` for each batch. The jumps up to `last` stay in the box.
     template <int PACK, int BATCH, class T, class Move>
     ORIEL_DEVICE void each_batch(const Stepped<T> &tensor, const Box &box, const Move &move) const {
         T *const corner = tensor.at(box.corner);
@@ -47,7 +47,7 @@ struct Sweep {
         for (int number = thread_in_block() * PACK; number < places;
              number += block_threads() * PACK) {
             T *element = corner;
-            int rest = number, cell = 0, last = 0;
+            int rest = number, tally = 0, last = 0;
             bool exists = true;
             ORIEL_UNROLL
             for (int k = 0; k < box_axes; k++) {
@@ -56,7 +56,7 @@ struct Sweep {
                                                    : box.lengths[axis_in_memory(k, false)]) -
                                  1 - at;
                 element = stepped(element, at, sides[k].step);
-                cell += at * sides[k].pitch;
+                tally += at * sides[k].pitch;
                 last += room * sides[k].is_along;
                 exists &= room >= 0;
             }
@@ -64,34 +64,36 @@ struct Sweep {
                 continue;
             jump.take_digit(last);
             ORIEL_NO_UNROLL
-            for (; last >= 0; last -= BATCH, cell += BATCH * jump_pitch,
+            for (; last >= 0; last -= BATCH, tally += BATCH * jump_pitch,
                               element = stepped(element, BATCH, jump_step))
-                move(element, cell, last);
+                move(element, tally, last);
         }
     }
 
     // A batch that passes the last jump copies that one again.
     template <class T>
-    ORIEL_DEVICE void fetch(const Stepped<const T> &tensor, const Box &box, Real<T> *cells) const {
-        each_batch<1, fetched>(tensor, box, [&](const T *from, int cell, int last) {
+    ORIEL_DEVICE void fetch(const Stepped<const T> &tensor, const Box &box,
+                            Real<T> *tallies) const {
+        each_batch<1, fetched>(tensor, box, [&](const T *from, int tally, int last) {
             Pack<T, 1> values[fetched];
             ORIEL_UNROLL
             for (int i = 0; i < fetched; i++)
                 values[i] = load<1>(Global(), stepped(from, least(i, last), jump_step));
             ORIEL_UNROLL
             for (int i = 0; i < fetched; i++)
-                cells[cell + least(i, last) * jump_pitch] = values[i][0];
+                tallies[tally + least(i, last) * jump_pitch] = values[i][0];
         });
     }
 
     template <int PACK, class T>
-    ORIEL_DEVICE void write(const Stepped<T> &tensor, const Box &box, const Real<T> *cells) const {
+    ORIEL_DEVICE void write(const Stepped<T> &tensor, const Box &box,
+                            const Real<T> *tallies) const {
         constexpr int part = least(PACK, full_pack<Real<T>>());
-        each_batch<PACK, written>(tensor, box, [&](T *to, int cell, int last) {
+        each_batch<PACK, written>(tensor, box, [&](T *to, int tally, int last) {
             Real<T> values[written][PACK];
             ORIEL_UNROLL
             for (int i = 0; i < written * PACK; i += part) {
-                const Real<T> *from = cells + cell + least(i / PACK, last) * jump_pitch;
+                const Real<T> *from = tallies + tally + least(i / PACK, last) * jump_pitch;
                 const auto loaded = load<part>(Shared(), from + i % PACK);
                 __builtin_memcpy(&values[i / PACK][i % PACK], &loaded, sizeof loaded);
             }
@@ -111,7 +113,7 @@ struct InputBoxes {
     Holders axis[ORIEL_AXES];
     int channels;
     Numbering boxes;
-    Sweep writing;
+    Tour writing;
     bool writes_packs;
 
     ORIEL_DEVICE Box inputs_of_block() const {
@@ -136,11 +138,11 @@ struct InputBoxes {
         return box;
     }
 
-    ORIEL_DEVICE void write(const Box &inputs, const Real<T> *cells) const {
+    ORIEL_DEVICE void write(const Box &inputs, const Real<T> *tallies) const {
         if (writes_packs)
-            writing.write<full_pack<T>()>(output, inputs, cells);
+            writing.write<full_pack<T>()>(output, inputs, tallies);
         else
-            writing.write<1>(output, inputs, cells);
+            writing.write<1>(output, inputs, tallies);
     }
 };
 

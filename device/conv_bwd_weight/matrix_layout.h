@@ -106,16 +106,16 @@ struct WeightsLayout : WeightsBoxes {
         }
     }
 
-    // The costs are counted from the source, and `slowdown` scales them to an H200's times for two
-    // layers of a U-Net.
+    // The costs are counted from the source, and `slowdown` scales them to an H200's times for 730
+    // layers in f16.
     void keep_if_better(const oriel_problem &p, WeightsLayout &best) {
         constexpr double slice_clocks = 0.6, box_clocks = 500, shared_bytes_per_clock = 128;
-        constexpr double slowdown = 1.5;
+        constexpr double slowdown = 1.65;
         const double halo = halo_places(p);
         const double bytes = shared_bytes(halo);
         if (bytes > p.tuning.block_shared_bytes || starves(weights_threads, int(bytes), p))
             return;
-        constexpr int wave_rows = weights_patches * 16;
+        constexpr int wave_rows = weights_tiers * 16;
         const double waves = ceil_div(row_slices() * depth, wave_rows);
         const double operands = (wave_rows + columns) * 16.0 / depth / shared_bytes_per_clock;
         const double products = has_matrix_unit ? 0 : wave_rows * columns / 64.0;

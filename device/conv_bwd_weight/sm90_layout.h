@@ -21,23 +21,21 @@ inline int longest_piece(const oriel_problem &p, const oriel_strides &strides, i
     return piece;
 }
 
-// A problem as blocks with so many columns see it. Its groups are the bundles.
-struct BundledProblem : oriel_problem {
-    int columns, most_patches, producer_threads, producer_registers;
+// A problem as blocks with so many columns see it. As many groups are merged as fill them.
+struct MergedProblem : oriel_problem {
+    int columns, most_tiers;
     int input_piece, grad_piece;
     int64_t weights, most_splits;
 
-    template <class Tile>
-    BundledProblem(const oriel_problem &given, int block_columns, Tile)
+    MergedProblem(const oriel_problem &given, int block_columns)
         : oriel_problem(given), columns(block_columns),
-          most_patches(warpgroups * consumer_patches(columns, Tile::consumer_registers)),
-          producer_threads(Tile::producer_threads), producer_registers(Tile::producer_registers),
+          most_tiers(warpgroups * consumer_tiers(columns)),
           weights(out_channels * weight_row(given)),
           most_splits(WeightSplits<float>::most_parts(given)) {
-        int64_t bundle = oriel_max(columns / outputs(), 1);
-        while (groups % bundle != 0)
-            bundle--;
-        groups /= bundle;
+        int64_t merged = oriel_max(columns / outputs(), 1);
+        while (groups % merged != 0)
+            merged--;
+        groups /= merged;
         input_piece = longest_piece(*this, input, in_channels, axis[ORIEL_W].in);
         grad_piece = longest_piece(*this, output, out_channels, axis[ORIEL_W].out);
     }
@@ -69,13 +67,15 @@ struct CopiedBox {
     }
 };
 
-// In clocks. They are counted from the code, and have not been fitted to a GPU's times.
+// In clocks, but for the two that are named as bytes. They are fitted to an H200's times for 4600
+// layouts of 730 layers, which they give to within about a tenth.
 struct HopperWeightsCosts {
-    static constexpr double start = 4500, box = 150, step = 110, product = 1.1, operand = 1.05;
-    static constexpr double staged = 1, line = 0.5, passed = 2, passed_load = 1;
-    static constexpr double filling = 800, wait = 700, slice = 30, strip = 40, load = 25;
-    static constexpr double bytes_per_clock = 36, lone_line = 0.8, stored_line = 4, apart = 4;
-    static constexpr double adding = 3500, added = 0.1, finished = 0.8, scattered = 1.5;
+    static constexpr double start = 6700, box = 450, step = 136, product = 1.32, operand = 1.05;
+    static constexpr double staged = 0.71, line = 0.91, passed = 3.45, passed_load = 1.19;
+    static constexpr double filling = 1440, wait = 770, slice = 30, strip = 118, load = 7.4;
+    static constexpr double bytes_per_clock = 38, lone_line = 0.45, last_slot = 500;
+    static constexpr double stretch = 1.68, stretch_bytes = 72, stored_line = 4.5, apart = 1.24;
+    static constexpr double adding = 4800, added = 0.41, finished = 0.23, scattered = 0.17;
 };
 
 struct HopperWeightsLayout : WeightsBoxes {
@@ -86,21 +86,21 @@ struct HopperWeightsLayout : WeightsBoxes {
     int columns, slots, splits;
     double microseconds;
 
-    // With one patch, the second consumer repeats its last slice.
-    int patches() const { return most(ceil_div(row_slices() * 8, patch_rows), int(warpgroups)); }
-    int64_t blocks(const BundledProblem &p) const {
+    // With one tier, the second consumer repeats its last slice.
+    int tiers() const { return most(ceil_div(row_slices() * 8, tier_rows), int(warpgroups)); }
+    int64_t blocks(const MergedProblem &p) const {
         return count_boxes(weights_of_channel(p), taps, slices * 8) * p.column_blocks() * p.groups;
     }
 
     // An odd number of slices spreads neighbouring places over the banks.
     int place_bytes() const { return (slices | 1) * 16; }
-    int halo_at(const BundledProblem &p) const {
+    int halo_at(const MergedProblem &p) const {
         return ceil_div(p.columns, 64) * grad.staged() * 128;
     }
-    int windows_at(const BundledProblem &p) const {
+    int windows_at(const MergedProblem &p) const {
         return halo_at(p) + halo.staged() * place_bytes();
     }
-    int slot_bytes(const BundledProblem &p) const {
+    int slot_bytes(const MergedProblem &p) const {
         return int(oriel_round_up(windows_at(p) + 4 * (places() + product_places), 1024));
     }
     int slots_at() const {
@@ -108,26 +108,26 @@ struct HopperWeightsLayout : WeightsBoxes {
         return int(oriel_round_up(place_tables_at + listed * int(sizeof(ListedPlace)), 1024));
     }
 
-    template <class Tile>
     static HopperWeightsLayout choose(const oriel_problem &p) {
         HopperWeightsLayout best = {}, layout = {};
         best.microseconds = INFINITY;
-        for (layout.columns = Tile::fewest_columns;; layout.columns += column_unit) {
-            layout.try_taps({p, layout.columns, Tile()}, best);
+        for (layout.columns = column_unit;; layout.columns += column_unit) {
+            layout.try_taps({p, layout.columns}, best);
             if (layout.columns >= oriel_min(p.out_channels, most_weights_columns))
                 return best;
         }
     }
 
     // The estimate, with the sums in so many parts.
-    double time_with(const BundledProblem &p, int parts) const {
+    double time_with(const MergedProblem &p, int parts) const {
         const double units = p.device.compute_units, clock = p.tuning.clocks_per_microsecond;
         const double rounds = ceil(double(blocks(p)) * parts / units);
         const double feed = feed_clocks(p), turns = ceil(double(boxes(p)) / parts);
         const double box_clocks = Costs::box + norm(product_clocks(p), feed);
         const double busy = rounds * turns * box_clocks / clock;
-        return norm(busy, roofline(p, memory_bytes(p), 0, 0)) +
-               (rounds * (Costs::start + feed / 2 + store_clocks(p, parts)) +
+        const double waste = Costs::stretch_bytes * stretches(p) / fetched_bytes(p);
+        return norm(busy, roofline(p, memory_bytes(p) * (1 + waste), 0, 0)) +
+               (rounds * (Costs::start + feed / 4 + store_clocks(p, parts)) +
                 adding_clocks(p, parts)) /
                    clock;
     }
@@ -137,8 +137,8 @@ struct HopperWeightsLayout : WeightsBoxes {
     static double norm(double a, double b) { return sqrt(sqrt(a * a * a * a + b * b * b * b)); }
 
     // A block takes whole rows of taps before several rows, and whole planes before several planes.
-    void try_taps(const BundledProblem &p, HopperWeightsLayout &best) {
-        const int room = p.most_patches * patch_rows / 8;
+    void try_taps(const MergedProblem &p, HopperWeightsLayout &best) {
+        const int room = p.most_tiers * tier_rows / 8;
         taps[ORIEL_D] = taps[ORIEL_H] = taps[ORIEL_W] = 1;
         try_slices(p, room, best);
         for (int a = ORIEL_W, before = 1; a >= 0; before *= taps[a--]) {
@@ -152,7 +152,7 @@ struct HopperWeightsLayout : WeightsBoxes {
         }
     }
 
-    void try_slices(const BundledProblem &p, int room, HopperWeightsLayout &best) {
+    void try_slices(const MergedProblem &p, int room, HopperWeightsLayout &best) {
         const int64_t all = oriel_ceil_div(p.inputs(), 8);
         for (int tries = 0; tries < 4 && room > 0; tries++, room = slices * 2 / 3) {
             slices = int(oriel_even_part(all, room));
@@ -161,7 +161,7 @@ struct HopperWeightsLayout : WeightsBoxes {
     }
 
     // Axis `a`, those before it and the samples may still multiply the box's places by `room`.
-    void try_boxes(const BundledProblem &p, int a, int room, HopperWeightsLayout &best) {
+    void try_boxes(const MergedProblem &p, int a, int room, HopperWeightsLayout &best) {
         const int64_t length = a < 0 ? p.samples : p.axis[a].out;
         int &chosen = a < 0 ? samples : box[a];
         const int unit = a == ORIEL_W ? most(p.grad_piece, 1) : 1;
@@ -180,7 +180,7 @@ struct HopperWeightsLayout : WeightsBoxes {
 
     // Each box's halo must start at the same place in a piece. One that reaches past its box
     // takes shorter pieces, so that they are not mostly waste.
-    int halo_piece(const BundledProblem &p) const {
+    int halo_piece(const MergedProblem &p) const {
         const oriel_axis &axis = p.axis[ORIEL_W];
         const int64_t advance = box[ORIEL_W] * axis.stride;
         int piece = halo_axis(p, ORIEL_W).spacing > 2 ? least(p.input_piece, 1) : p.input_piece;
@@ -193,7 +193,7 @@ struct HopperWeightsLayout : WeightsBoxes {
     }
 
     // Gives whether the coordinates fit their fields.
-    bool shape_copies(const BundledProblem &p) {
+    bool shape_copies(const MergedProblem &p) {
         halo = {{}, {}, samples, halo_piece(p), slices};
         grad = {{box[0], box[1], box[2]},
                 {1, 1, 1},
@@ -215,7 +215,7 @@ struct HopperWeightsLayout : WeightsBoxes {
         return halo.count() < 1 << 13 && halo.is_near(p.input) && grad.is_near(p.output);
     }
 
-    void keep_if_better(const BundledProblem &p, HopperWeightsLayout &best) {
+    void keep_if_better(const MergedProblem &p, HopperWeightsLayout &best) {
         if (!shape_copies(p))
             return;
         slots =
@@ -238,7 +238,7 @@ struct HopperWeightsLayout : WeightsBoxes {
     }
 
     // How many turns the banks take over 8 places of the halo.
-    double conflicts(const BundledProblem &p) const {
+    double conflicts(const MergedProblem &p) const {
         const int step = int(p.axis[ORIEL_W].stride) / halo.spacings[ORIEL_W];
         const bool breaks =
             box[ORIEL_W] % 8 != 0 && (halo.lengths[ORIEL_W] - box[ORIEL_W]) % 8 != 0;
@@ -253,20 +253,20 @@ struct HopperWeightsLayout : WeightsBoxes {
                           : rows * Costs::staged + copy.staged() * Costs::line;
     }
 
-    double product_clocks(const BundledProblem &p) const {
-        const double steps = places() / double(product_places), products = steps * patches();
+    double product_clocks(const MergedProblem &p) const {
+        const double steps = places() / double(product_places), products = steps * tiers();
         const double operands = products * (p.columns / 4.0 + 16 * conflicts(p)) +
                                 staging_clocks(halo) + staging_clocks(grad);
         return most(most(products * p.columns / 2 * Costs::product, operands * Costs::operand),
                     steps * Costs::step);
     }
 
-    static double copy_clocks(const BundledProblem &p, const CopiedBox &copy) {
+    static double copy_clocks(const CopiedBox &copy) {
         if (copy.piece == 0)
-            return ceil_div(copy.listed(), p.producer_threads / copy.slices) * Costs::slice;
-        const int batch = strip_batch(copy.piece, p.producer_registers);
+            return ceil_div(copy.listed(), copying_threads / copy.slices) * Costs::slice;
+        const int batch = strip_batch(copy.piece);
         const int items = ceil_div(copy.strips(), batch) * ceil_div(copy.slices, 2);
-        return most(double(items) * hopper_wave_size / p.producer_threads, 0.5) *
+        return most(double(items) * hopper_wave_size / copying_threads, 0.5) *
                (Costs::wait + 2 * batch * (Costs::strip + Costs::load * 8 / copy.piece));
     }
 
@@ -279,24 +279,43 @@ struct HopperWeightsLayout : WeightsBoxes {
                sectors(2 * copy.lengths[ORIEL_W] * copy.spacings[ORIEL_W]);
     }
 
-    double feed_clocks(const BundledProblem &p) const {
-        const double bytes = fetched_bytes(halo, p.inputs()) + fetched_bytes(grad, p.outputs());
+    double fetched_bytes(const MergedProblem &p) const {
+        return fetched_bytes(halo, p.inputs()) + fetched_bytes(grad, p.outputs());
+    }
+
+    // With channels first, a copy reads so many stretches of neighbouring elements. Each costs the
+    // L2 and the memory more than its bytes.
+    double stretches(const MergedProblem &p, const CopiedBox &copy, int64_t channels) const {
+        if (copy.piece == 0)
+            return 0;
+        int length = copy.lengths[ORIEL_W];
+        for (int a = ORIEL_W; a > 0 && box[a] >= p.axis[a].out && copy.spacings[a - 1] == 1; a--)
+            length *= copy.lengths[a - 1];
+        return double(oriel_min(channels, copy.slices * 8)) * copy.count() / length;
+    }
+
+    double stretches(const MergedProblem &p) const {
+        return stretches(p, halo, p.inputs()) + stretches(p, grad, p.outputs());
+    }
+
+    double feed_clocks(const MergedProblem &p) const {
         const double lines = halo.piece == 0 ? halo.count() * ceil_div(slices, 8) : 0;
+        const double fetching = fetched_bytes(p) / Costs::bytes_per_clock +
+                                lines * Costs::lone_line + stretches(p) * Costs::stretch;
         const bool waits = slots == 2 && (halo.piece == 0 || grad.piece == 0);
-        return most(Costs::filling + copy_clocks(p, halo) + copy_clocks(p, grad),
-                    bytes / Costs::bytes_per_clock + lines * Costs::lone_line) +
-               waits * Costs::wait;
+        return norm(Costs::filling + copy_clocks(halo) + copy_clocks(grad), fetching) +
+               waits * Costs::last_slot;
     }
 
     // With channels first, a block's weights are neighbours only if it has all the taps.
-    double store_clocks(const BundledProblem &p, int parts) const {
+    double store_clocks(const MergedProblem &p, int parts) const {
         const int64_t all_taps = count_boxes(weights_of_channel(p), {1, 1, 1}, 1) / p.inputs();
         const bool are_apart =
             parts == 1 && p.weight.channel > 1 && row_slices() < slices * all_taps;
         return row_slices() * grad.slices * 2 * Costs::stored_line * (are_apart ? Costs::apart : 1);
     }
 
-    static double adding_clocks(const BundledProblem &p, int parts) {
+    static double adding_clocks(const MergedProblem &p, int parts) {
         if (parts == 1)
             return 0;
         const double each =

@@ -28,7 +28,7 @@ struct WeightGradientTable {
 
 #ifdef ORIEL_MAY_HAVE_SM90A
     static constexpr bool hopper = tuned && sizeof(T) == 2;
-    typedef WeightsSm90Method<HopperWeightsTile, T> Hopper;
+    typedef WeightsSm90Method<T> Hopper;
 #else
     static constexpr bool hopper = false;
     typedef Table<> Hopper;

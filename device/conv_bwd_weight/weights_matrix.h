@@ -34,13 +34,16 @@ struct WeightsMatrixMethod : Method {
             boxes, balanced_run(p, boxes, layout.blocks(p), weights_resident_blocks(COLUMNS), 3));
     }
 
+    // The clocks of a start and of a block's stores are fitted to an H200's times.
     static double estimate(const oriel_problem &p) {
+        constexpr double start_clocks = 6000, store_clocks = 200.0 * COLUMNS;
         const WeightsLayout layout = WeightsLayout::choose(p, depth, COLUMNS, has_matrix_unit);
         const int64_t splits = wanted_splits(p, layout);
-        const double busy_units =
-            double(oriel_min(layout.blocks(p) * splits, p.device.compute_units));
+        const double blocks = double(layout.blocks(p) * splits), units = p.device.compute_units;
+        const double clocks = start_clocks + layout.clocks / least(blocks, units) +
+                              ceil(blocks / units) * store_clocks;
         return roofline(p, memory_bytes(p), 0, splits > 1 ? 2 : 1) +
-               layout.clocks / (busy_units * p.tuning.clocks_per_microsecond);
+               clocks / p.tuning.clocks_per_microsecond;
     }
 
     // Gives the bytes of shared memory.

@@ -12,7 +12,7 @@ namespace oriel {
 namespace internal {
 
 template <class T>
-void lower_copy(const BundledProblem &p, const CopiedBox &box, int table_at, BoxCopy<T> &copy) {
+void lower_copy(const MergedProblem &p, const CopiedBox &box, int table_at, BoxCopy<T> &copy) {
     for (int a = 0; a < ORIEL_AXES; a++) {
         copy.axis[a].length = box.lengths[a];
         copy.axis[a].spacing = box.spacings[a];
@@ -26,11 +26,11 @@ void lower_copy(const BundledProblem &p, const CopiedBox &box, int table_at, Box
     copy.table_at = table_at;
     copy.slices = divider(box.slices);
     copy.slice_pairs = divider(ceil_div(box.slices, 2));
-    copy.spacing = p.producer_threads / box.slices;
+    copy.spacing = copying_threads / box.slices;
 }
 
 template <class T>
-void lower_copies(const BundledProblem &p, const HopperWeightsLayout &layout,
+void lower_copies(const MergedProblem &p, const HopperWeightsLayout &layout,
                   Launch<HopperWeightsParams<T>> &launch) {
     BoxCopy<T> &halo = launch.params.copies[HALO_COPY], &grad = launch.params.copies[GRAD_COPY];
     const auto after = [](const BoxCopy<T> &copy) {
@@ -58,7 +58,7 @@ void lower_copies(const BundledProblem &p, const HopperWeightsLayout &layout,
 
 // The rows of a block, and where they lie in the halo.
 template <class T>
-void lower_rows(const BundledProblem &p, const HopperWeightsLayout &layout,
+void lower_rows(const MergedProblem &p, const HopperWeightsLayout &layout,
                 HopperWeightsParams<T> &params) {
     const int *taps = layout.taps, channels = layout.slices * 8;
     const Lengths shape = {1, channels, taps[ORIEL_D], taps[ORIEL_H], taps[ORIEL_W]};
@@ -66,8 +66,8 @@ void lower_rows(const BundledProblem &p, const HopperWeightsLayout &layout,
     params.row_slices = number_boxes(shape, {1, 1, 1}, 8);
     params.stored_rows = number_boxes(shape, {1, 1, 1}, params.sums.strides.channel == 1);
     params.rows = divider(params.stored_rows.count);
-    params.patches = layout.patches();
-    params.column_pitch = column_pitch(p.most_patches / warpgroups);
+    params.tiers = layout.tiers();
+    params.column_pitch = column_pitch(p.most_tiers / warpgroups);
 
     int bytes = layout.place_bytes();
     params.first_window = layout.halo_at(p) + layout.shift * bytes;
@@ -86,16 +86,16 @@ void lower_rows(const BundledProblem &p, const HopperWeightsLayout &layout,
 
 // Which block has which sums, and the boxes that it goes through.
 template <class T>
-void lower_jobs(const BundledProblem &p, int64_t groups, const HopperWeightsLayout &layout,
+void lower_jobs(const MergedProblem &p, int64_t own_groups, const HopperWeightsLayout &layout,
                 HopperWeightsParams<T> &params) {
     const int *box = layout.box;
     params.columns = p.columns;
     params.column_blocks = divider(p.column_blocks());
-    params.bundles = divider(p.groups);
-    params.bundle_inputs = int(p.inputs());
-    params.bundle_outputs = int(p.outputs());
-    params.group_inputs = divider(p.in_channels / groups);
-    params.group_outputs = int(p.out_channels / groups);
+    params.groups = divider(p.groups);
+    params.group_inputs = int(p.inputs());
+    params.group_outputs = int(p.outputs());
+    params.own_inputs = divider(p.in_channels / own_groups);
+    params.own_outputs = int(p.out_channels / own_groups);
     params.boxes = number_boxes(layout.grad_shape(p), layout.box, layout.samples);
     params.box_places =
         number_boxes({1, layout.samples, box[ORIEL_D], box[ORIEL_H], box[ORIEL_W]}, {1, 1, 1}, 0);
@@ -104,7 +104,7 @@ void lower_jobs(const BundledProblem &p, int64_t groups, const HopperWeightsLayo
     params.pipeline = {layout.slots_at(), layout.slots, layout.slot_bytes(p)};
 }
 
-template <class Tile, class T>
+template <class T>
 struct WeightsSm90Method : Method {
     typedef HopperWeightsParams<T> Params;
 
@@ -115,18 +115,18 @@ struct WeightsSm90Method : Method {
             return reason;
         if (oriel_has_boundary(&p))
             return "padding with zeros";
-        return refuse_all_but_hopper<Params, weights_sm90<Tile, T>>(p);
+        return refuse_all_but_hopper<Params, weights_sm90<T>>(p);
     }
 
     static HopperWeightsLayout layout_of(const oriel_problem &p) {
-        return remembered(p, [&] { return HopperWeightsLayout::choose<Tile>(p); });
+        return remembered(p, [&] { return HopperWeightsLayout::choose(p); });
     }
 
     static double estimate(const oriel_problem &p) { return layout_of(p).microseconds; }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {
         const HopperWeightsLayout layout = layout_of(given);
-        const BundledProblem p(given, layout.columns, Tile());
+        const MergedProblem p(given, layout.columns);
         if (layout.boxes(p) > ORIEL_COORDINATE_LIMIT)
             return schedule.refuse("under 2^30 boxes");
         const WeightSplits<T> splits(given, layout.splits, weight_terms(p), schedule);
@@ -141,9 +141,8 @@ struct WeightsSm90Method : Method {
         lower_jobs(p, given.groups, layout, params);
         launch.may_start_early();
         const int sums_end = zeros_at + p.columns * params.column_pitch * int(sizeof(float));
-        launch.add(weights_sm90<Tile, T>, layout.blocks(p) * splits.count(),
-                   consumer_threads + Tile::producer_threads,
-                   most(params.pipeline.end(), sums_end));
+        launch.add(weights_sm90<T>, layout.blocks(p) * splits.count(),
+                   consumer_threads + copying_threads, most(params.pipeline.end(), sums_end));
         splits.finish();
     }
 };

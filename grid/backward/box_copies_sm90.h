@@ -99,13 +99,15 @@ struct BoxCopy {
     }
 };
 
-// A wave has two slices of so many strips under way, if each thread has so many registers.
-ORIEL_HOST_DEVICE constexpr int strip_batch(int piece, int registers) {
-    return most((registers - 24) / (piece == 1 ? 24 : piece == 2 ? 10 : 8), 1);
+// A wave has two slices of so many strips under way, which is what a producer's registers hold.
+ORIEL_HOST_DEVICE constexpr int strip_batch(int piece) {
+    return piece == 1 ? 1 : piece == 2 ? 2 : 3;
 }
 
-// The copy of one box, which THREADS threads share.
-template <class T, int THREADS, int REGISTERS>
+constexpr int copying_threads = 2 * warpgroup_threads;
+
+// The copy of one box, which `copying_threads` share.
+template <class T>
 struct BoxCopier {
     const BoxCopy<T> &p;
     const T *from; // the box's first element, which may lie in the padding
@@ -207,7 +209,7 @@ struct BoxCopier {
     template <int PIECE>
     ORIEL_DEVICE void transpose(int thread) const {
         typedef StripShare<PIECE> Share;
-        constexpr int waves = THREADS / hopper_wave_size, batch = strip_batch(PIECE, REGISTERS);
+        constexpr int waves = copying_threads / hopper_wave_size, batch = strip_batch(PIECE);
         const int lane = thread & 31, owner = lane >> 1 & 3;
         const int row = Share::place_of(owner, lane >> 3 ^ Share::turn(owner)) + (lane & 1);
         const int strips = p.listed / (strip_places / PIECE);

@@ -14,8 +14,8 @@ namespace oriel {
 namespace internal {
 
 // 288 rows are nine taps of 32 channels.
-constexpr int weights_threads = 192, weights_patches = 3,
-              weights_rows = weights_threads / 2 * weights_patches;
+constexpr int weights_threads = 192, weights_tiers = 3,
+              weights_rows = weights_threads / 2 * weights_tiers;
 
 // The places of a box are padded to a multiple of the deepest form's depth.
 constexpr int weights_step = 16;
@@ -57,7 +57,7 @@ struct WeightsMatrixParams {
 template <class T, int COLUMNS>
 class WeightsBlock {
   public:
-    typedef float Sums[weights_patches][COLUMNS / tile_columns][tile_sums];
+    typedef float Sums[weights_tiers][COLUMNS / tile_columns][tile_sums];
 
     int split;
 
@@ -161,9 +161,9 @@ class WeightsBlock {
         ORIEL_DEVICE void operator()(Form) const {
             typedef Crosswise<Form> Lanes;
             const int lane = lane_in_wave();
-            int rows[weights_patches][Lanes::rows], starts[Lanes::columns];
+            int rows[weights_tiers][Lanes::rows], starts[Lanes::columns];
             ORIEL_UNROLL
-            for (int i = 0; i < weights_patches * Lanes::rows; i++) {
+            for (int i = 0; i < weights_tiers * Lanes::rows; i++) {
                 const int row = first_row(i / Lanes::rows) + Lanes::row(lane, i % Lanes::rows);
                 rows[i / Lanes::rows][i % Lanes::rows] =
                     shared_at<RowSlice>(p.rows_at)[row / depth].offset + row % depth;
@@ -179,9 +179,9 @@ class WeightsBlock {
                 ORIEL_UNROLL
                 for (int i = 0; i < Lanes::steps; i++)
                     windows[i] = shared_at<int>(p.windows_at)[place + Lanes::left_step(lane, i)];
-                typename Form::Left left[weights_patches];
+                typename Form::Left left[weights_tiers];
                 ORIEL_UNROLL
-                for (int r = 0; r < weights_patches; r++)
+                for (int r = 0; r < weights_tiers; r++)
                     left[r] = Lanes::template left<typename Form::Left>([&](int line, int i) {
                         return cells + most(windows[i] + rows[r][line], 0);
                     });
@@ -191,7 +191,7 @@ class WeightsBlock {
                     const typename Form::Right right = Lanes::template right<typename Form::Right>(
                         [&](int line, int i) { return tile + starts[line] + i * depth; });
                     ORIEL_UNROLL
-                    for (int r = 0; r < weights_patches; r++)
+                    for (int r = 0; r < weights_tiers; r++)
                         Form::multiply(sums[r][c], left[r], right);
                 }
             }
@@ -229,7 +229,7 @@ class WeightsBlock {
 
     ORIEL_DEVICE void store_weights(const Sums &sums) const {
         ORIEL_UNROLL
-        for (int i = 0; i < weights_patches * tile_sums; i++) {
+        for (int i = 0; i < weights_tiers * tile_sums; i++) {
             const Cell cell = cell_of<T>(i % tile_sums);
             const int row = first_row(i / tile_sums) + cell.row;
             const RowSlice slice = shared_at<RowSlice>(p.rows_at)[row / depth];
@@ -251,8 +251,8 @@ class WeightsBlock {
     Place first; // of the block's weights
     int group, columns;
 
-    ORIEL_DEVICE static int first_row(int patch) {
-        return (thread_in_block() / wave_size() * weights_patches + patch) * tile_rows();
+    ORIEL_DEVICE static int first_row(int tier) {
+        return (thread_in_block() / wave_size() * weights_tiers + tier) * tile_rows();
     }
 
     ORIEL_DEVICE static int grad_offset(const WeightsMatrixParams<T> &p, int column, int place) {

@@ -41,7 +41,7 @@ ORIEL_DEVICE void list_row_slices(const HopperWeightsParams<T> &p) {
         shared_at<int>(row_table_at)[thread_in_block()] = offset;
 }
 
-template <class Tile, class T>
+template <class T>
 struct WeightsProducer {
     const HopperWeightsParams<T> &p;
     int thread;
@@ -76,16 +76,15 @@ struct WeightsProducer {
         const BoxBounds bounds = copy.bounds(first);
         if (!is_halo)
             place_windows(slot, bounds);
-        const BoxCopier<T, Tile::producer_threads, Tile::producer_registers> copier = {
-            copy, moved(copy.tensor.data, 1, copy.tensor.offset(first)), bounds,
-            is_halo ? job.inputs : job.columns, slot};
-        copier.copy(is_halo ? thread : thread ^ (Tile::producer_threads - hopper_wave_size));
+        const BoxCopier<T> copier = {copy, moved(copy.tensor.data, 1, copy.tensor.offset(first)),
+                                     bounds, is_halo ? job.inputs : job.columns, slot};
+        copier.copy(is_halo ? thread : thread ^ (copying_threads - hopper_wave_size));
     }
 
     // A place past the end of `grad` gets a window far below the zeros.
     ORIEL_DEVICE void place_windows(int slot, const BoxBounds &bounds) const {
         ORIEL_NO_UNROLL
-        for (int i = thread; i < p.places; i += Tile::producer_threads) {
+        for (int i = thread; i < p.places; i += copying_threads) {
             const ListedPlace window = shared_at<ListedPlace>(p.window_table_at)[i];
             shared_at<int>(slot + p.windows_at)[i] =
                 bounds.hold(window.fields) ? slot + window.offset : INT32_MIN;
@@ -93,36 +92,36 @@ struct WeightsProducer {
     }
 };
 
-// The consumers take the block's patches in turn, up to MOST_PATCHES each.
-template <int COLUMNS, int MOST_PATCHES, class T>
+// The consumers take the block's tiers in turn, up to MOST_TIERS each.
+template <int COLUMNS, int MOST_TIERS, class T>
 struct WeightsConsumer {
     const HopperWeightsParams<T> &p;
-    float sums[MOST_PATCHES][COLUMNS / 2];
+    float sums[MOST_TIERS][COLUMNS / 2];
     BiasShare<COLUMNS> bias;
-    int rows[MOST_PATCHES]; // the slice that the lane names, in bytes from a window's start
+    int rows[MOST_TIERS]; // the slice that the lane names, in bytes from a window's start
 
     // It leaves the sums in shared memory.
     ORIEL_DEVICE void consume_boxes(int warpgroup, int split, bool adds_bias) {
         const int own_slice = int(threadIdx.x / 32 * 2 + threadIdx.x / 8 % 2);
         ORIEL_UNROLL
-        for (int patch = 0; patch < MOST_PATCHES; patch++)
-            rows[patch] =
-                shared_at<int>(row_table_at)[patch * warpgroups * patch_rows / 8 + own_slice];
-        dispatch<Multiply, 1, MOST_PATCHES>((p.patches + 1 - warpgroup) / warpgroups, *this, split,
-                                            adds_bias);
+        for (int tier = 0; tier < MOST_TIERS; tier++)
+            rows[tier] =
+                shared_at<int>(row_table_at)[tier * warpgroups * tier_rows / 8 + own_slice];
+        dispatch<Multiply, 1, MOST_TIERS>((p.tiers + 1 - warpgroup) / warpgroups, *this, split,
+                                          adds_bias);
         sync_some<consumer_threads>(1);
-        lay_down(sums, p.patches);
-        bias.lay_down(column_pitch(MOST_PATCHES));
+        lay_down(sums, p.tiers);
+        bias.lay_down(column_pitch(MOST_TIERS));
     }
 
-    template <int PATCHES>
+    template <int TIERS>
     struct Multiply {
         ORIEL_DEVICE static void run(WeightsConsumer &own, int split, bool adds_bias) {
-            own.template multiply<PATCHES>(split, adds_bias);
+            own.template multiply<TIERS>(split, adds_bias);
         }
     };
 
-    template <int PATCHES>
+    template <int TIERS>
     ORIEL_DEVICE void multiply(int split, bool adds_bias) {
         PipelineState state = {};
         ORIEL_NO_UNROLL
@@ -130,7 +129,7 @@ struct WeightsConsumer {
             const int slot = p.pipeline.start + state.slot * p.pipeline.slot_bytes;
             wait_at(state.full_barrier(), state.parity);
             publish_shared_writes();
-            multiply_box<PATCHES>(slot);
+            multiply_box<TIERS>(slot);
             if (adds_bias)
                 bias.add(p, slot);
             arrive_as_wave(state.empty_barrier());
@@ -138,52 +137,50 @@ struct WeightsConsumer {
         }
     }
 
-    // Half of the patches are loaded while the other half are multiplied. The last turn reads one
+    // Half of the tiers are loaded while the other half are multiplied. The last turn reads one
     // product's windows too many, for which a slot has room.
-    template <int PATCHES>
+    template <int TIERS>
     ORIEL_DEVICE void multiply_box(int slot) {
         const int *windows =
             shared_at<int>(slot + p.windows_at) + threadIdx.x % 8 + threadIdx.x / 16 % 2 * 8;
         const Descriptor right = Descriptor::of_many_runs(
             slice_address(shared_at<Slice<T>>(slot)), p.copies[GRAD_COPY].eight_slices_bytes >> 4);
-        uint32_t left[PATCHES][4];
+        uint32_t left[TIERS][4];
         int next_window = windows[0];
         assume(p.places > 0); // Without it, ptxas waits for each product.
         ORIEL_NO_UNROLL
         for (int place = 0; place < p.places; place += product_places) {
             const int window = next_window;
             next_window = windows[place + product_places];
-            start_products<0, (PATCHES + 1) / 2, (PATCHES > 1)>(left, window,
-                                                                right.moved(place * 8));
-            if (PATCHES > 1)
-                start_products<(PATCHES + 1) / 2, PATCHES, 1>(left, window, right.moved(place * 8));
+            start_products<0, (TIERS + 1) / 2, (TIERS > 1)>(left, window, right.moved(place * 8));
+            if (TIERS > 1)
+                start_products<(TIERS + 1) / 2, TIERS, 1>(left, window, right.moved(place * 8));
         }
-        finish_products<PATCHES * COLUMNS / 2>(sums[0]);
+        finish_products<TIERS * COLUMNS / 2>(sums[0]);
     }
 
     template <int FIRST, int END, int PENDING>
     ORIEL_DEVICE void start_products(uint32_t (*left)[4], int window, uint64_t right) {
         wait_products<PENDING>();
         ORIEL_UNROLL
-        for (int patch = FIRST; patch < END; patch++)
-            load_transposed_matrices<T>(left[patch],
-                                        shared_at<char>(most(window + rows[patch], zeros_at)));
+        for (int tier = FIRST; tier < END; tier++)
+            load_transposed_matrices<T>(left[tier],
+                                        shared_at<char>(most(window + rows[tier], zeros_at)));
         begin_products();
         ORIEL_UNROLL
-        for (int patch = FIRST; patch < END; patch++)
-            RegisterProduct<COLUMNS>::template start<T>(sums[patch], left[patch], right);
+        for (int tier = FIRST; tier < END; tier++)
+            RegisterProduct<COLUMNS>::template start<T>(sums[tier], left[tier], right);
         commit_products();
     }
 };
 
 // Goes from the block's columns to the code for them.
-template <class Tile, class T>
+template <class T>
 struct WeightsConsumers {
     template <int UNITS>
     struct Columns {
         static constexpr int columns = UNITS * column_unit;
-        typedef WeightsConsumer<columns, consumer_patches(columns, Tile::consumer_registers), T>
-            Consumer;
+        typedef WeightsConsumer<columns, consumer_tiers(columns), T> Consumer;
 
         ORIEL_DEVICE static void run(const HopperWeightsParams<T> &p, int warpgroup, int split,
                                      bool adds_bias) {
@@ -193,15 +190,15 @@ struct WeightsConsumers {
 
     ORIEL_DEVICE static void consume(const HopperWeightsParams<T> &p, int warpgroup) {
         const WeightsJob job(p);
-        dispatch<Columns, Tile::fewest_columns / column_unit, most_weights_columns / column_unit>(
+        dispatch<Columns, 1, most_weights_columns / column_unit>(
             p.columns / column_unit, p, warpgroup, job.split, p.wanted_bias && job.has_bias());
         sync_some<consumer_threads>(1);
         WeightsResults<T>(p).store();
     }
 };
 
-template <class Tile, class T>
-__global__ void ORIEL_SM90_LAUNCH_BOUNDS(consumer_threads + Tile::producer_threads)
+template <class T>
+__global__ void ORIEL_SM90_LAUNCH_BOUNDS(consumer_threads + copying_threads)
     weights_sm90(const ORIEL_SM90_IN_PLACE HopperWeightsParams<T> p) {
 #ifdef ORIEL_HAS_SM90A
     if (thread_in_block() == 0)
@@ -211,17 +208,16 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(consumer_threads + Tile::producer_threa
         copy.list_places();
     list_windows(p);
     list_row_slices(p);
-    open_pipeline(p.pipeline, Tile::producer_threads / hopper_wave_size);
+    open_pipeline(p.pipeline, copying_threads / hopper_wave_size);
     if (!follow_previous_kernel())
         return;
     const int warpgroup = first_thread_of_wave() / warpgroup_threads;
     if (warpgroup >= warpgroups) {
-        change_registers<Tile::first_registers, Tile::producer_registers>();
-        WeightsProducer<Tile, T>{p, thread_in_block() - consumer_threads, WeightsJob(p)}
-            .produce_boxes();
+        change_registers<WeightsRegisters::first, WeightsRegisters::producer>();
+        WeightsProducer<T>{p, thread_in_block() - consumer_threads, WeightsJob(p)}.produce_boxes();
     } else {
-        change_registers<Tile::first_registers, Tile::consumer_registers>();
-        WeightsConsumers<Tile, T>::consume(p, warpgroup);
+        change_registers<WeightsRegisters::first, WeightsRegisters::consumer>();
+        WeightsConsumers<T>::consume(p, warpgroup);
     }
 #else
     (void)p;

@@ -50,19 +50,19 @@ struct BiasShare {
     }
 };
 
-// The block has `patches` in all.
-template <int PATCHES, int SUMS>
-ORIEL_DEVICE void lay_down(const float (&sums)[PATCHES][SUMS], int patches) {
-    constexpr int pitch = column_pitch(PATCHES);
+// The block has `tiers` in all.
+template <int TIERS, int SUMS>
+ORIEL_DEVICE void lay_down(const float (&sums)[TIERS][SUMS], int tiers) {
+    constexpr int pitch = column_pitch(TIERS);
     float *own = laid_sum(int(threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4),
                           int(threadIdx.x % 4 * 2), pitch);
     ORIEL_UNROLL
-    for (int patch = 0; patch < PATCHES; patch++, own += warpgroups * patch_rows) {
-        if (patch * warpgroups >= patches)
+    for (int tier = 0; tier < TIERS; tier++, own += warpgroups * tier_rows) {
+        if (tier * warpgroups >= tiers)
             return;
         ORIEL_UNROLL
         for (int i = 0; i < SUMS; i++)
-            own[(i / 4 * 8 + i % 2) * pitch + i / 2 % 2 * 8] = sums[patch][i];
+            own[(i / 4 * 8 + i % 2) * pitch + i / 2 % 2 * 8] = sums[tier][i];
     }
 }
 
@@ -89,7 +89,7 @@ class WeightsResults {
     const HopperWeightsParams<T> &p;
     WeightsJob job;
 
-    // In a bundle, only the columns of a row's own group are weights.
+    // If groups are merged, only the columns of a row's own group are weights.
     ORIEL_DEVICE void store_run(int item) const {
         Place weight = p.stored_rows.place(p.rows.take_digit(item));
         int row = weight.channel;
@@ -103,9 +103,9 @@ class WeightsResults {
         if (!exists)
             return;
         int group = weight.channel + job.first.channel;
-        weight.channel = p.group_inputs.take_digit(group);
-        const int begin = most(group * p.group_outputs, item * run);
-        const int end = least(least((group + 1) * p.group_outputs, (item + 1) * run), job.columns);
+        weight.channel = p.own_inputs.take_digit(group);
+        const int begin = most(group * p.own_outputs, item * run);
+        const int end = least(least((group + 1) * p.own_outputs, (item + 1) * run), job.columns);
         weight.sample = job.first.sample + begin;
         const int64_t at = p.sums.offset(job.split, weight);
         const float *from = laid_sum(row, begin, p.column_pitch);

@@ -8,14 +8,11 @@
 namespace oriel {
 namespace internal {
 
-template <int COLUMNS, class T>
-struct WeightsMatrixMethod : Method {
+// What the instances for one type share, so that it is compiled once.
+template <class T>
+struct WeightsMatrix {
     static constexpr int depth = Slice<T>::depth;
     static constexpr bool has_matrix_unit = sizeof(T) == 2 || is_tf32(T());
-
-    static void label(Label &name) {
-        name.start<T>("conv_bwd_matrix").add("_", weights_rows).add("x", COLUMNS);
-    }
 
     static const char *refusal(const oriel_problem &p) {
         if (const char *reason = refuse_inexact<T>(p))
@@ -30,18 +27,18 @@ struct WeightsMatrixMethod : Method {
     // A block's start and its stores cost about as much as three boxes.
     static int64_t wanted_splits(const oriel_problem &p, const WeightsLayout &layout) {
         const int64_t boxes = layout.boxes(p);
-        return oriel_ceil_div(
-            boxes, balanced_run(p, boxes, layout.blocks(p), weights_resident_blocks(COLUMNS), 3));
+        return oriel_ceil_div(boxes, balanced_run(p, boxes, layout.blocks(p),
+                                                  weights_resident_blocks(layout.columns), 3));
     }
 
-    // The clocks of a start and of a block's stores are fitted to an H200's times.
-    static double estimate(const oriel_problem &p) {
-        constexpr double start_clocks = 6000, store_clocks = 200.0 * COLUMNS;
-        const WeightsLayout layout = WeightsLayout::choose(p, depth, COLUMNS, has_matrix_unit);
+    // The clocks of a start and of storing a column are fitted to an H200's times.
+    ORIEL_OUTLINED static double estimate(const oriel_problem &p, int columns) {
+        constexpr double start_clocks = 6000, column_clocks = 200;
+        const WeightsLayout layout = WeightsLayout::choose(p, depth, columns, has_matrix_unit);
         const int64_t splits = wanted_splits(p, layout);
         const double blocks = double(layout.blocks(p) * splits), units = p.device.compute_units;
         const double clocks = start_clocks + layout.clocks / least(blocks, units) +
-                              ceil(blocks / units) * store_clocks;
+                              ceil(blocks / units) * columns * column_clocks;
         return roofline(p, memory_bytes(p), 0, splits > 1 ? 2 : 1) +
                clocks / p.tuning.clocks_per_microsecond;
     }
@@ -67,18 +64,20 @@ struct WeightsMatrixMethod : Method {
         const int places = layout.places();
         params.inputs = {divider(halo), divider(layout.slices), 1, halo | 1,
                          has_packed_channels(p, p.input, p.in_channels)};
-        params.grads = {divider(places), divider(COLUMNS / depth),
+        params.grads = {divider(places), divider(layout.columns / depth),
                         1 + layout.slices * params.inputs.pitch, places + 1,
                         has_packed_channels(p, p.output, p.out_channels)};
-        params.rows_at =
-            (params.grads.start + COLUMNS / depth * params.grads.pitch) * int(sizeof(Slice<T>));
+        params.rows_at = (params.grads.start + layout.columns / depth * params.grads.pitch) *
+                         int(sizeof(Slice<T>));
         params.sources_at = params.rows_at + weights_rows / depth * int(sizeof(RowSlice));
         params.windows_at = params.sources_at + (halo + places) * int(sizeof(int64_t));
         return params.windows_at + places * int(sizeof(int));
     }
 
-    static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const WeightsLayout layout = WeightsLayout::choose(p, depth, COLUMNS, has_matrix_unit);
+    ORIEL_OUTLINED static void schedule(const oriel_problem &p, int columns,
+                                        void (*kernel)(WeightsMatrixParams<T>),
+                                        Schedule &schedule) {
+        const WeightsLayout layout = WeightsLayout::choose(p, depth, columns, has_matrix_unit);
         if (layout.boxes(p) > ORIEL_COORDINATE_LIMIT)
             return schedule.refuse("under 2^30 boxes");
         const WeightSplits<T> splits(p, wanted_splits(p, layout), weight_terms(p), schedule);
@@ -101,9 +100,23 @@ struct WeightsMatrixMethod : Method {
         params.samples = int(p.samples);
         const int shared_bytes = lower_staging(p, layout, params);
         launch.may_start_early();
-        launch.add(weights_matrix<T, COLUMNS>, layout.blocks(p) * splits.count(), weights_threads,
-                   shared_bytes);
+        launch.add(kernel, layout.blocks(p) * splits.count(), weights_threads, shared_bytes);
         splits.finish();
+    }
+};
+
+template <int COLUMNS, class T>
+struct WeightsMatrixMethod : Method {
+    static void label(Label &name) {
+        name.start<T>("conv_bwd_matrix").add("_", weights_rows).add("x", COLUMNS);
+    }
+
+    static const char *refusal(const oriel_problem &p) { return WeightsMatrix<T>::refusal(p); }
+    static double estimate(const oriel_problem &p) {
+        return WeightsMatrix<T>::estimate(p, COLUMNS);
+    }
+    static void schedule(const oriel_problem &p, Schedule &schedule) {
+        WeightsMatrix<T>::schedule(p, COLUMNS, weights_matrix<T, COLUMNS>, schedule);
     }
 };
 

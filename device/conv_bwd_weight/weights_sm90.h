@@ -111,7 +111,7 @@ struct WeightsSm90Method : Method {
     static void label(Label &name) { name.start<T>("conv_bwd_matrix_sm90"); }
 
     static const char *refusal(const oriel_problem &p) {
-        if (const char *reason = WeightsMatrixMethod<64, T>::refusal(p))
+        if (const char *reason = WeightsMatrix<T>::refusal(p))
             return reason;
         if (oriel_has_boundary(&p))
             return "padding with zeros";

@@ -25,10 +25,10 @@ inline oriel_problem with_planes_as_rows(oriel_problem p) {
 }
 
 // A problem with only one plane gets its samples as planes. Lines may then lie along either of the
-// two slower axes: if `is_turned`, those change names.
-ORIEL_OUTLINED oriel_problem for_lines(const oriel_problem &p, bool is_turned) {
-    const oriel_problem turned = with_rows(with_planes_as_rows(p), false);
-    return is_turned ? turned : with_planes_as_rows(turned);
+// two slower axes: if `is_swapped`, those change names.
+ORIEL_OUTLINED oriel_problem for_lines(const oriel_problem &p, bool is_swapped) {
+    const oriel_problem swapped = with_rows(with_planes_as_rows(p), false);
+    return is_swapped ? swapped : with_planes_as_rows(swapped);
 }
 
 // The least pitch of at least `size` numbers that moves on by so many packs, as the banks of shared
@@ -42,11 +42,10 @@ inline int whole_units(int count, int unit) {
     return ceil_div(count, unit) * unit;
 }
 
-// The instructions are counted from sm_90 code.
 struct StagingCosts {
-    static constexpr double segment = 115, element = 5.8, pair = 8.3; // instructions
-    static constexpr double l1_line = 1, store = 1;                   // clocks
-    static constexpr double wait = 1.2, l2_byte = 1;
+    static constexpr double segment = 86, element = 16, pair = 23; // instructions
+    static constexpr double l1_line = 1.1, store = 1.1;            // clocks
+    static constexpr double wait = 1.5, l2_byte = 0.85;
 };
 
 // A box of a tensor, and how it lies in shared memory.
@@ -166,25 +165,25 @@ inline void lower_input_segments(const oriel_problem &p, const LinesBox &box, Li
 
 // A problem in the form that `for_lines` gives, and the tile that a kernel would take it with.
 template <class Tile>
-struct LinesJob : oriel_problem {
+struct LinesProblem : oriel_problem {
     Tile tile;
 
-    LinesJob(const oriel_problem &p, bool is_turned, const Tile &own)
-        : oriel_problem(for_lines(p, is_turned)), tile(own) {}
+    LinesProblem(const oriel_problem &p, bool is_swapped, const Tile &own)
+        : oriel_problem(for_lines(p, is_swapped)), tile(own) {}
 };
 
-struct Turning {
-    bool is_turned;
+struct LinesForm {
+    bool is_swapped;
     double time;
 };
 
 // The quicker of the two forms of a problem. `tile` must follow from the Owner, which is a method.
 template <class Layout, class Owner, class Tile>
-Turning quicker_turning(const oriel_problem &p, const Tile &tile) {
+LinesForm quicker_form(const oriel_problem &p, const Tile &tile) {
     return remembered(p, [&] {
         const double straight = Layout::choose({p, false, tile}).time;
-        const double turned = Layout::choose({p, true, tile}).time;
-        return Turning{turned < straight, least(turned, straight)};
+        const double swapped = Layout::choose({p, true, tile}).time;
+        return LinesForm{swapped < straight, least(swapped, straight)};
     });
 }
 

@@ -33,7 +33,7 @@ ORIEL_OUTLINED void lower_tiling(const ConvSpreadLayout &layout, ConvSpreadTilin
     tiling.runs = small_divider(layout.sides[ORIEL_H]);
     tiling.planes = small_divider(layout.sides[ORIEL_D]);
     tiling.outer_channels = small_divider(oriel_is_channels_last(&p) ? 1 : channels);
-    tiling.turns = layout.sides[layout.turns];
+    tiling.own_planes = layout.sides[layout.own_planes];
     tiling.output_step = int(steps[ORIEL_H] * oriel_facts_of(p.dtype).bytes);
 
     const LinesBox &weights = layout.weights;
@@ -45,17 +45,10 @@ ORIEL_OUTLINED void lower_tiling(const ConvSpreadLayout &layout, ConvSpreadTilin
     tiling.weight_pitches = weights.pitches;
 }
 
-// `Rival` is a tile for the same stride, which this one leaves a problem to if it is quicker.
-template <class Tile, class Rival, class T, class Epilogue>
+template <class Tile, class T, class Epilogue>
 struct ConvSpreadMethod : Method {
     static void label(Label &name) {
         name.start<T, Epilogue>("conv_bwd_spread").add("_s", Tile::stride).add("_", Tile::run);
-    }
-
-    template <class Which>
-    static Turning turning(const oriel_problem &p) {
-        return quicker_turning<ConvSpreadLayout, Which>(p,
-                                                        ConvSpreadShape{Which::stride, Which::run});
     }
 
     static const char *refusal(const oriel_problem &p) {
@@ -77,20 +70,29 @@ struct ConvSpreadMethod : Method {
                taps * int64_t(sizeof(float)) <= p.tuning.large_shared_bytes / 4;
     }
 
-    // With a stride of 1 and no multiplier, the forward kernels take the problem in one launch.
+    // The forward kernels take a launch for each phase. Without a multiplier, they are quicker if
+    // there is one phase, or two that each write whole sectors, or if the window is huge.
+    static bool prefers_phases(const oriel_problem &p) {
+        double phases = 1, taps = 1;
+        for (const oriel_axis &axis : p.axis) {
+            phases *= double(axis.stride);
+            taps *= double(axis.window);
+        }
+        const bool has_whole_sectors = oriel_is_channels_last(&p) && p.in_channels % 16 == 0;
+        return p.out_channels == p.groups &&
+               (phases <= (has_whole_sectors ? 2 : 1) || taps > 512 * phases);
+    }
+
     static bool suits(const oriel_problem &p) {
-        const int64_t outputs = p.out_channels / p.groups;
-        bool is_strided = false;
-        for (const oriel_axis &axis : p.axis)
-            is_strided |= axis.stride > 1;
-        return p.in_channels / p.groups * outputs <= 4 && (is_strided || outputs > 1) &&
-               fills_tiles(p) && turning<Tile>(p).time <= turning<Rival>(p).time;
+        return p.in_channels / p.groups * (p.out_channels / p.groups) <= 4 && !prefers_phases(p) &&
+               fills_tiles(p);
     }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const LinesJob<ConvSpreadShape> job(p, turning<Tile>(p).is_turned,
-                                            {Tile::stride, Tile::run});
-        const ConvSpreadLayout layout = best_tile<ConvSpreadLayout, Tile>(p, job);
+        const ConvSpreadShape shape = {Tile::stride, Tile::run};
+        const LinesForm form = quicker_form<ConvSpreadLayout, Tile>(p, shape);
+        const LinesProblem<ConvSpreadShape> lined(p, form.is_swapped, shape);
+        const ConvSpreadLayout layout = best_tile<ConvSpreadLayout, Tile>(p, lined);
         if (layout.time == INFINITY)
             return schedule.refuse("a window that fits in shared memory");
         if (layout.blocks() > INT32_MAX)
@@ -98,10 +100,10 @@ struct ConvSpreadMethod : Method {
         Launch<ConvSpreadParams<T, Epilogue>> launch(schedule);
         auto &params = launch.params;
         lower_tiling(layout, params);
-        lower_output_stage(oriel_reversed(&job), params.stage, launch);
-        lower_segments(job, layout.grad, params.grad);
-        lower_stepped(grad_role(p), job.output, params.grad.tensor, launch);
-        lower_stepped(ORIEL_WEIGHT, job.weight, params.weight, launch);
+        lower_output_stage(oriel_reversed(&lined), params.stage, launch);
+        lower_segments(lined, layout.grad, params.grad);
+        lower_stepped(grad_role(p), lined.output, params.grad.tensor, launch);
+        lower_stepped(ORIEL_WEIGHT, lined.weight, params.weight, launch);
         launch.may_start_early();
         launch.add(conv_spread<Tile, T, Epilogue>, int64_t(layout.blocks()), layout.threads(),
                    layout.shared_bytes());

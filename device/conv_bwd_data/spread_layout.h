@@ -13,42 +13,47 @@ struct ConvSpreadShape {
     int stride, run;
 };
 
-// Instructions, counted from sm_90 code.
 struct ConvSpreadCosts {
-    static constexpr double thread = 130, run = 100, input = 3, channel = 110, weight_pack = 70;
-    static constexpr double go = 20, tap = 2, product = 1.1;
-    static constexpr double read = 1, l1_line = 1; // clocks
-    static constexpr double l2_byte = 1,
-                            idle_byte = 2; // An idle byte shares a sector with a result.
+    static constexpr double thread = 110, run = 75, input = 4.6, channel = 76; // instructions
+    static constexpr double weight_pack = 56, go = 9.6, tap = 1.2, product = 1.3;
+    static constexpr double read = 0.57, l1_line = 0.84; // clocks
+    static constexpr double l2_byte = 1.2;
+    // The part of the time that is added each time a thread's planes are doubled.
+    static constexpr double doubled_planes = 0.05;
+    // A byte that shares a sector with a result: in one store, and at the edge of a tile.
+    static constexpr double idle_byte = 0.53, edge_byte = 2.8;
 };
 
 struct ConvSpreadLayout {
     // A tile's threads along each axis and along the channels, and the planes of each thread.
-    enum { channels = ORIEL_AXES, turns, side_count };
+    enum { channels = ORIEL_AXES, own_planes, side_count };
 
-    const LinesJob<ConvSpreadShape> *p;
+    const LinesProblem<ConvSpreadShape> *p;
     int sides[side_count];
     LinesBox grad, weights;
     double time;
 
-    ORIEL_OUTLINED static ConvSpreadLayout choose(const LinesJob<ConvSpreadShape> &p) {
+    ORIEL_OUTLINED static ConvSpreadLayout choose(const LinesProblem<ConvSpreadShape> &p) {
         ConvSpreadLayout layout = {&p, {1, 1, 1, 1, 1}, {}, {}, INFINITY};
         const oriel_axis &line = p.axis[ORIEL_H];
         return line.stride == p.tile.stride ? grown(layout) : layout;
     }
 
     // The inputs of a thread.
-    int share(int a) const { return a == ORIEL_H ? p->tile.run : a == ORIEL_D ? sides[turns] : 1; }
+    int own_inputs(int a) const {
+        return a == ORIEL_H ? p->tile.run : a == ORIEL_D ? sides[own_planes] : 1;
+    }
 
     int64_t whole(int side) const {
-        if (side == turns)
+        if (side == own_planes)
             return p->out_channels > p->groups
                        ? 1
                        : oriel_ceil_div(p->axis[ORIEL_D].in, sides[ORIEL_D]);
-        return side == channels ? p->in_channels : oriel_ceil_div(p->axis[side].in, share(side));
+        return side == channels ? p->in_channels
+                                : oriel_ceil_div(p->axis[side].in, own_inputs(side));
     }
 
-    int inputs(int a) const { return sides[a] * share(a); }
+    int inputs(int a) const { return sides[a] * own_inputs(a); }
     int64_t tiles(int side) const { return oriel_ceil_div(whole(side), sides[side]); }
     int runs() const { return sides[ORIEL_D] * sides[ORIEL_H] * sides[ORIEL_W] * sides[channels]; }
     int threads() const { return whole_units(runs(), p->device.wave_size); }
@@ -75,9 +80,10 @@ struct ConvSpreadLayout {
     }
 
     ORIEL_OUTLINED bool measure() {
-        if (runs() > conv_spread_threads || sides[turns] > 64 || !place_boxes())
+        if (runs() > conv_spread_threads || sides[own_planes] > 64 || !place_boxes())
             return false;
-        time = microseconds(work(), *p);
+        time = microseconds(work(), *p) *
+               (1 + ConvSpreadCosts::doubled_planes * log2(sides[own_planes]));
         return true;
     }
 
@@ -115,14 +121,29 @@ struct ConvSpreadLayout {
     // What each run costs for one output channel. The lanes of a wave are in every phase along W.
     void count_sums(Work &work) const {
         typedef ConvSpreadCosts Costs;
-        const int cells = p->tile.run / p->tile.stride;
+        const int run_windows = p->tile.run / p->tile.stride;
         const double lines = double(p->axis[ORIEL_D].window) / double(p->axis[ORIEL_D].stride) *
-                             double(lead(ORIEL_W) + 1) * sides[turns];
-        const double taps = double(p->axis[ORIEL_H].window) * (Costs::tap + Costs::product * cells);
-        work.add_loop(runs(), Costs::channel * sides[turns] + lines * (goes() * Costs::go + taps),
+                             double(lead(ORIEL_W) + 1) * sides[own_planes];
+        const double taps =
+            double(p->axis[ORIEL_H].window) * (Costs::tap + Costs::product * run_windows);
+        work.add_loop(runs(),
+                      Costs::channel * sides[own_planes] + lines * (goes() * Costs::go + taps),
                       p->device.wave_size);
         work.l1_clocks +=
-            Costs::read * lines * goes() * (cells + 2 * line_pack) * work.threads / 32;
+            Costs::read * lines * goes() * (run_windows + 2 * line_pack) * work.threads / 32;
+    }
+
+    // The bytes of other tiles in the sectors that this one writes.
+    double edge_bytes() const {
+        double bytes = double(oriel_facts_of(p->dtype).bytes) * sides[channels];
+        Footprint tile(oriel_facts_of(p->dtype).bytes);
+        tile.add(sides[channels], p->input.channel);
+        for (int a = 0; a < ORIEL_AXES; a++) {
+            const int64_t length = oriel_min(inputs(a), p->axis[a].in);
+            tile.add(length, p->input.axis[a]);
+            bytes *= double(length);
+        }
+        return most(tile.traffic().bytes - bytes, 0.0);
     }
 
     void count_stores(Work &work) const {
@@ -133,16 +154,17 @@ struct ConvSpreadLayout {
                                   .add(sides[ORIEL_W], p->input.axis[ORIEL_W])
                                   .add(lanes, p->input.axis[ORIEL_H] * run)
                                   .traffic();
-        const double stores = ceil(double(runs()) / lanes) * run * sides[turns];
-        work.add_loop(runs(), Costs::thread + sides[turns] * (Costs::run + Costs::input * run),
+        const double stores = ceil(double(runs()) / lanes) * run * sides[own_planes];
+        work.add_loop(runs(), Costs::thread + sides[own_planes] * (Costs::run + Costs::input * run),
                       lanes);
         work.l1_clocks += stores * store.lines * Costs::l1_line;
         const double idle = most(store.bytes - double(lanes * oriel_facts_of(p->dtype).bytes), 0.0);
         work.l2_bytes += stores * (Costs::l2_byte * store.bytes + Costs::idle_byte * idle);
+        work.l2_bytes += Costs::edge_byte * edge_bytes();
     }
 
     Work work() const {
-        const int resident = conv_spread_threads * conv_spread_resident_blocks;
+        const int resident = p->tile.run > 16 ? 640 : 1024; // at about 96 and 64 registers
         const double weight_packs = weights.numbers() / line_pack;
         const int64_t group_outputs = p->out_channels / p->groups;
         Work work = {blocks(), threads(), shared_bytes(), resident, 0, 0, 0, 0, 0};

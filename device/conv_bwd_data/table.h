@@ -27,18 +27,16 @@ struct DataGradientTable {
     template <class Tile>
     using Gathering = ConvGatherMethod<Tile, T, Epilogue>;
 
-    template <int STRIDE, int RUN, int RIVAL>
-    using Spreading =
-        ConvSpreadMethod<ConvSpreadTile<STRIDE, RUN>, ConvSpreadTile<STRIDE, RIVAL>, T, Epilogue>;
+    template <int STRIDE, int RUN>
+    using Spreading = ConvSpreadMethod<ConvSpreadTile<STRIDE, RUN>, T, Epilogue>;
 
     // In the order of preference (selection.h).
     // clang-format off
     typedef Table<
         If<tf32s,   Patches<tf32>>,
         Fallback<Gathering<ConvGatherTile>>,
-        If<tuned,   Spreading<2, 16, 32>>,
-        If<tuned,   Fallback<Spreading<2, 32, 16>>>,
-        If<tuned,   Fallback<Spreading<1, 16, 16>>>,
+        If<tuned,   Fallback<Spreading<2, 32>>>,
+        If<tuned,   Fallback<Spreading<1, 16>>>,
         If<patches, Fallback<Patches<T>>>,
         ConvPhasesMethod<FORWARD, Gathering<ConvGatherTile>, T, Epilogue>,
         NaiveDataGradient<T, Epilogue>

@@ -17,10 +17,10 @@ struct TapShape {
     int sums() const { return taps[ORIEL_D] * taps[ORIEL_H] * taps[ORIEL_W] + 1; }
 };
 
-// Instructions, counted from sm_90 code.
 struct TapsCosts {
-    static constexpr double tile = 280, step = 8, product = 1.1, finish = 150, member = 4;
-    static constexpr double read = 4; // clocks of shared memory, for a pack in each of 32 lanes
+    static constexpr double tile = 180, step = 15, product = 0.94; // instructions
+    static constexpr double finish = 250, member = 22;
+    static constexpr double read = 5; // clocks of shared memory, for a pack in each of 32 lanes
 };
 
 struct TapsLayout {
@@ -28,14 +28,14 @@ struct TapsLayout {
     // band's runs of taps along D and W, in each strand.
     enum { channels, planes, runs, columns, slides, tap_planes, tap_columns, side_count };
 
-    const LinesJob<TapShape> *p;
+    const LinesProblem<TapShape> *p;
     SpacedAxis axis[ORIEL_AXES];
     int strands[ORIEL_AXES], sides[side_count];
     LinesBox input, grad;
     int64_t splits;
     double time;
 
-    ORIEL_OUTLINED static TapsLayout choose(const LinesJob<TapShape> &p) {
+    ORIEL_OUTLINED static TapsLayout choose(const LinesProblem<TapShape> &p) {
         TapsLayout layout = {};
         layout.p = &p;
         layout.time = INFINITY;
@@ -188,9 +188,9 @@ struct TapsLayout {
     ORIEL_OUTLINED void try_splits(Work work, int64_t wanted) {
         typedef TapsCosts Costs;
         const int64_t most_splits = oriel_min(wanted, WeightSplits<float>::most_parts(*p));
-        const double turns = ceil(tiles() / double(oriel_max(most_splits, 1)));
-        const double parts = ceil(tiles() / turns);
-        work.repeat(turns);
+        const double block_tiles = ceil(tiles() / double(oriel_max(most_splits, 1)));
+        const double parts = ceil(tiles() / block_tiles);
+        work.repeat(block_tiles);
         work.blocks = parts * double(owners());
         work.add_loop(teams() * p->tile.sums(), Costs::finish + Costs::member * team(),
                       p->device.wave_size);

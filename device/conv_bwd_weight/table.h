@@ -23,9 +23,6 @@ struct WeightGradientTable {
     typedef Exact<Given> T;
     static constexpr bool tuned = is_tuned<T>(), tf32s = is_tf32(Given());
 
-    template <int ROWS, int COLUMNS, int RUN>
-    using Sliding = WeightsSlideMethod<SlideTile<ROWS, COLUMNS, RUN>, T>;
-
 #ifdef ORIEL_MAY_HAVE_SM90A
     static constexpr bool hopper = tuned && sizeof(T) == 2;
     typedef WeightsSm90Method<T> Hopper;
@@ -51,8 +48,7 @@ struct WeightGradientTable {
                                            TapTile<1, 5, 5>,
                                            TapTile<1, 7, 4>,
                                            TapTile<1, 9, 3>>>,
-        If<tuned, Sliding<1, 4, 8>>,
-        Sliding<3, 3, tuned && sizeof(T) == 2 ? 8 : 4>,
+        WeightsSlideMethod<SlideTile<3, 3, tuned && sizeof(T) == 2 ? 8 : 4>, T>,
         NaiveWeights<T>
     > Rows;
     // clang-format on

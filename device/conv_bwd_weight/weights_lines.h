@@ -49,10 +49,10 @@ ORIEL_OUTLINED void schedule_weights_lines(const TapsLayout &layout,
     Launch<WeightsLinesParams<T>> launch(schedule);
     auto &params = launch.params;
     lower_tiling(layout, splits.count(), params);
-    lower_input_segments(p, layout.input, params.lines[params.input]);
-    lower_segments(p, layout.grad, params.lines[params.grad]);
-    lower_stepped(ORIEL_INPUT, p.input, params.lines[params.input].tensor, launch);
-    lower_stepped(ORIEL_GRAD, p.output, params.lines[params.grad].tensor, launch);
+    lower_input_segments(p, layout.input, params.input);
+    lower_segments(p, layout.grad, params.grad);
+    lower_stepped(ORIEL_INPUT, p.input, params.input.tensor, launch);
+    lower_stepped(ORIEL_GRAD, p.output, params.grad.tensor, launch);
     splits.lower_sums(params.sums, launch);
     launch.may_start_early();
     launch.add(kernel, layout.owners() * splits.count(), layout.threads(), layout.shared_bytes());
@@ -75,15 +75,15 @@ struct WeightsLinesMethod : Method {
         return {{Tile::planes, Tile::rows, Tile::columns}, Tiles::number_of(Tile()), RESIDENT};
     }
 
-    static Turning turning(const oriel_problem &p) {
-        return quicker_turning<TapsLayout, Tile>(p, shape());
+    static LinesForm form(const oriel_problem &p) {
+        return quicker_form<TapsLayout, Tile>(p, shape());
     }
 
-    static double estimate(const oriel_problem &p) { return turning(p).time; }
+    static double estimate(const oriel_problem &p) { return form(p).time; }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const LinesJob<TapShape> job(p, turning(p).is_turned, shape());
-        const TapsLayout layout = best_tile<TapsLayout, Tile>(p, job);
+        const LinesProblem<TapShape> lined(p, form(p).is_swapped, shape());
+        const TapsLayout layout = best_tile<TapsLayout, Tile>(p, lined);
         if (layout.time == INFINITY)
             return schedule.refuse("strides and dilations that a tile can span");
         schedule_weights_lines<T>(layout, weights_lines<RESIDENT, Tiles, T>, schedule);

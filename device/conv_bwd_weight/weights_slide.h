@@ -10,6 +10,13 @@
 namespace oriel {
 namespace internal {
 
+struct SlideCosts {
+    static constexpr double slide = 350, step = 37, product = 0.78, load = 4.4; // instructions
+    static constexpr double finish = 1700;
+    static constexpr double l1_line = 0.56; // clocks
+    static constexpr double wait = 0.75, l2_byte = 0.9;
+};
+
 template <class Tile, class T>
 struct WeightsSlideMethod : Method {
     static void label(Label &name) {
@@ -74,19 +81,51 @@ struct WeightsSlideMethod : Method {
                                                                             : nullptr;
     }
 
-    // The instructions are counted from sm_90 code, and have not been fitted to a GPU's times.
+    // What one load of a team in one wave touches, where neighbouring outputs lie `spacing` apart.
+    static Traffic load_traffic(const oriel_problem &p, const Layout &layout,
+                                const oriel_strides &strides,
+                                const int64_t (&spacing)[ORIEL_AXES]) {
+        Footprint load(sizeof(T), least(layout.lanes * layout.team, p.device.wave_size));
+        load.add(layout.lanes, strides.channel);
+        for (int a = ORIEL_AXES - 1; a >= 0; a--) {
+            const SpacedRuns &runs = layout.outputs[a];
+            const int64_t step = strides.axis[a] * spacing[a];
+            load.add(runs.phases.value(), step);
+            load.add(runs.count.value() / runs.phases.value(),
+                     step * runs.length * runs.step.value());
+        }
+        return load.add(p.samples, strides.sample).traffic();
+    }
+
+    static Work work_of_slide(const oriel_problem &p, const Layout &layout) {
+        typedef SlideCosts Costs;
+        constexpr int threads = team_block_threads;
+        constexpr double step = Costs::step + Costs::load * (Tile::span + Tile::run) +
+                                Costs::product * Tile::rows * Tile::columns * Tile::run;
+        const double steps = double(layout.rows() + Tile::rows);
+        const double fetches =
+            steps * threads / least(layout.lanes * layout.team, p.device.wave_size);
+        const Traffic input =
+            load_traffic(p, layout, p.input,
+                         {p.axis[ORIEL_D].stride, p.axis[ORIEL_H].stride, p.axis[ORIEL_W].stride});
+        const Traffic grad = load_traffic(p, layout, p.output, {1, 1, 1});
+        Work work = {0, threads, 0, 2 * threads, 0, 0, Costs::wait * steps, 0, 0};
+        work.add_loop(threads, Costs::slide + steps * step, p.device.wave_size);
+        work.l1_clocks =
+            Costs::l1_line * fetches * (Tile::span * input.lines + Tile::run * grad.lines);
+        work.l2_bytes = Costs::l2_byte * fetches * (input.bytes + grad.bytes);
+        return work;
+    }
+
     static double estimate(const oriel_problem &given) {
         const oriel_problem p = with_rows(given, false);
-        constexpr double step = Tile::rows * (Tile::columns * Tile::run + Tile::span) +
-                                5 * (Tile::span + Tile::run) + 40;
-        constexpr double start = 300 + 12 * Tile::span;
         const Layout layout = lay_out(p);
-        const double each = start + step * double(layout.rows() + Tile::rows);
-        const double waves = double(layout.tiles) * double(layout.slides) / p.device.wave_size;
-        return roofline(p, memory_bytes(p), 0, layout.splits > 1 ? 2 : 1) +
-               waves * each /
-                   (p.tuning.instructions_per_clock * p.tuning.clocks_per_microsecond *
-                    p.device.compute_units);
+        Work work = work_of_slide(p, layout);
+        work.repeat(double(oriel_ceil_div(layout.slides, layout.splits * layout.team)));
+        work.add_loop(work.threads, SlideCosts::finish, p.device.wave_size);
+        work.blocks =
+            ceil(double(layout.tiles) * layout.team * double(layout.splits) / work.threads);
+        return microseconds(work, p) + (layout.splits > 1 ? p.tuning.launch_microseconds : 0);
     }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {

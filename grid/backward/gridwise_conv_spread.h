@@ -1,11 +1,10 @@
 // Internal. The data gradient of a convolution whose groups have few channels, in one launch for
 // all the phases of its strides. It takes no dilation, and its stride along H is the tile's.
 //
-// A block owns a tile of inputs. For each output channel of their groups in turn, it stages the
-// weights, and the windows that hold the tile as lines along H. A thread owns a run of inputs along
-// H in each of a few planes, and takes those in turn. It reads only the lines that hold a run, and
-// spreads each over it. Memory bounds it up to about 8 terms for each input; above that,
-// multiply-adds do.
+// A block owns a tile of inputs. For each output channel of their groups, it stages the weights,
+// and the windows that hold the tile as lines along H. A thread owns a run of inputs along H in
+// each of a few planes, and takes those one by one. It reads only the lines that hold a run, and
+// spreads each over it. Its instructions bound it, or with few taps its stores.
 #ifndef ORIEL_GRID_BACKWARD_GRIDWISE_CONV_SPREAD_H
 #define ORIEL_GRID_BACKWARD_GRIDWISE_CONV_SPREAD_H
 
@@ -35,7 +34,7 @@ struct ConvSpreadTiling {
     // A thread's digits, from the fastest. Its channel is one of the two, and the other divider is
     // 1.
     SmallDivider inner_channels, columns, runs, planes, outer_channels;
-    int turns;       // its planes
+    int own_planes;
     int output_step; // bytes between the inputs of a run
 
     // The weights are staged as lines too. Along H they count from `first_tap`, which is 0 or less,
@@ -54,7 +53,7 @@ struct ConvSpreadParams : ConvSpreadTiling {
 
 template <class Tile, class T, class Epilogue>
 struct ConvSpreadBlock {
-    static constexpr int cells = Tile::run / Tile::stride, go = line_pack * Tile::stride;
+    static constexpr int run_windows = Tile::run / Tile::stride, go = line_pack * Tile::stride;
     typedef float Sums[Tile::run];
 
     const ConvSpreadParams<T, Epilogue> &p;
@@ -93,16 +92,16 @@ struct ConvSpreadBlock {
         });
     }
 
-    // The first input of a turn. It is worked out again at each use, which is cheaper than the
-    // registers to keep it in. False if the thread has none.
-    ORIEL_DEVICE bool find_run(int turn, Place &first) const {
+    // The first input in one of a thread's planes. It is worked out again at each use, which is
+    // cheaper than the registers to keep it in. False if the thread has none.
+    ORIEL_DEVICE bool find_run(int own_plane, Place &first) const {
         int rest = thread_in_block();
         compute_now(rest);
         first = corner;
         first.channel += p.inner_channels.take_digit(rest);
         first.at[ORIEL_W] += p.columns.take_digit(rest);
         first.at[ORIEL_H] += p.runs.take_digit(rest) * Tile::run;
-        first.at[ORIEL_D] += p.planes.take_digit(rest) * p.turns + turn;
+        first.at[ORIEL_D] += p.planes.take_digit(rest) * p.own_planes + own_plane;
         first.channel += p.outer_channels.take_digit(rest);
         bool exists = rest == 0 && first.channel < p.channels;
         ORIEL_UNROLL
@@ -115,14 +114,14 @@ struct ConvSpreadBlock {
     // j` after the run's own. This adds the first `taps` of a go, but for `skipped` at the start.
     ORIEL_DEVICE static void add_go(const float *line, const float *weights, int skipped, int taps,
                                     Sums &sums) {
-        float grads[cells + line_pack - 1], factors[go];
-        read_run<cells + line_pack - 1>(grads, line);
+        float grads[run_windows + line_pack - 1], factors[go];
+        read_run<run_windows + line_pack - 1>(grads, line);
         read_run<go>(factors, weights);
         ORIEL_UNROLL
         for (int tap = 0; tap < go; tap++) {
             if (tap >= Tile::stride - 1 || tap >= skipped) { // Zero times a NaN would not do.
                 ORIEL_UNROLL
-                for (int i = 0; i < cells; i++)
+                for (int i = 0; i < run_windows; i++)
                     sums[i * Tile::stride + tap % Tile::stride] +=
                         factors[tap] * grads[i + line_pack - 1 - tap / Tile::stride];
             }
@@ -162,16 +161,16 @@ struct ConvSpreadBlock {
         }
     }
 
-    // If a group has one output channel, what the first turn stages serves them all.
-    ORIEL_DEVICE void add_channels(int turn, Sums &sums) const {
+    // If a group has one output channel, what is staged for the first plane serves them all.
+    ORIEL_DEVICE void add_channels(int own_plane, Sums &sums) const {
         ORIEL_NO_UNROLL
         for (int k = 0; k < p.group_outputs; k++) {
-            if (turn == 0 || p.group_outputs > 1) {
+            if (own_plane == 0 || p.group_outputs > 1) {
                 stage(k);
                 sync_block();
             }
             Place first;
-            if (find_run(turn, first))
+            if (find_run(own_plane, first))
                 add_lines(first, sums);
             if (p.group_outputs > 1)
                 sync_block(); // before the next channel overwrites this one
@@ -194,9 +193,9 @@ struct ConvSpreadBlock {
         }
     }
 
-    ORIEL_DEVICE void store_sums(int turn, Sums &sums) const {
+    ORIEL_DEVICE void store_sums(int own_plane, Sums &sums) const {
         Place first;
-        if (!find_run(turn, first))
+        if (!find_run(own_plane, first))
             return;
         const int count = p.axis[ORIEL_H].in - first.at[ORIEL_H];
         settle_sums<Tile::run>(sums);
@@ -229,10 +228,10 @@ __global__ void ORIEL_LAUNCH_BOUNDS(conv_spread_threads, conv_spread_resident_bl
     corner.sample = p.tiles[ORIEL_AXES + 1].of(block_in_grid());
 
     ORIEL_NO_UNROLL
-    for (int turn = 0; turn < p.turns; turn++) {
+    for (int own_plane = 0; own_plane < p.own_planes; own_plane++) {
         typename Block::Sums sums = {};
-        Block{read_when_needed(params), corner}.add_channels(turn, sums);
-        Block{read_when_needed(params), corner}.store_sums(turn, sums);
+        Block{read_when_needed(params), corner}.add_channels(own_plane, sums);
+        Block{read_when_needed(params), corner}.store_sums(own_plane, sums);
     }
 }
 

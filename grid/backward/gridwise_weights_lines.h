@@ -2,11 +2,11 @@
 // window, stride, dilation, boundary and layout. Runs of taps and of outputs are spaced as
 // spaced_runs.h says, except that a block stages all the strands of a short stride along D or W.
 //
-// A block owns a band of taps in some channels. It goes through its share of the tiles of `grad`,
+// A block owns a band of taps in some channels. It goes through its part of the tiles of `grad`,
 // and stages each, and the inputs under it, as lines along H. A thread keeps the sums of a few
 // taps. In each tile it takes four rows of one plane and slides along them, with the inputs that
 // its taps cover in registers. At the end the block adds up the threads that have the same taps.
-// Multiply-adds bound it from about 50 taps; below that, staging does.
+// Its instructions bound it. Multiply-adds are a third of them with 27 taps, and 60% with 49.
 #ifndef ORIEL_GRID_BACKWARD_GRIDWISE_WEIGHTS_LINES_H
 #define ORIEL_GRID_BACKWARD_GRIDWISE_WEIGHTS_LINES_H
 
@@ -50,8 +50,8 @@ struct TapsTiling {
 
 template <class T>
 struct WeightsLinesParams : TapsTiling {
-    enum { grad, input };
-    StagedLines<T, weights_segment_packs, sizeof(T) == 2, true> lines[2];
+    StagedLines<T, weights_segment_packs, sizeof(T) == 2, true> input;
+    StagedLines<T, weights_segment_packs, sizeof(T) == 2, false> grad;
     WeightSums<T> sums;
 };
 
@@ -72,10 +72,10 @@ struct TapsBand {
 
 // What a thread owns. Its channel and its first output count from the tile's, and its first tap
 // from the band's.
-struct TapsShare {
+struct TapsThread {
     int channel, output[ORIEL_AXES], tap[ORIEL_AXES];
 
-    ORIEL_DEVICE TapsShare(const TapsTiling &p, int thread) {
+    ORIEL_DEVICE TapsThread(const TapsTiling &p, int thread) {
         compute_now(thread);
         channel = p.inner_channels.take_digit(thread);
         output[ORIEL_H] = p.runs.take_digit(thread) * line_pack;
@@ -109,39 +109,33 @@ struct TapsBlock {
         return corner;
     }
 
-    // Both tensors go through one copy of the code, which is most of the kernel.
     ORIEL_DEVICE void stage(Place corner) const {
         const TapsBand band(p);
         corner.channel = band.channel;
-        ORIEL_NO_UNROLL
-        for (int tensor = p.grad;; tensor++) {
-            p.lines[tensor].stage(corner, p.channels, [&](int channel) {
-                return tensor == p.input ? p.multiplier.quotient(channel) : channel;
-            });
-            if (tensor == p.input)
-                break;
-            ORIEL_UNROLL
-            for (int a = 0; a < ORIEL_AXES; a++)
-                corner.at[a] = p.axis[a].start(corner.at[a]) + band.first[a] * p.axis[a].dilation;
-        }
+        p.grad.stage(corner, p.channels, [](int channel) { return channel; });
+        ORIEL_UNROLL
+        for (int a = 0; a < ORIEL_AXES; a++)
+            corner.at[a] = p.axis[a].start(corner.at[a]) + band.first[a] * p.axis[a].dilation;
+        p.input.stage(corner, p.channels,
+                      [&](int channel) { return p.multiplier.quotient(channel); });
     }
 
     ORIEL_DEVICE void add_tile(const Place &corner, float *sums) const {
-        const TapsShare share(p, thread_in_block());
+        const TapsThread mine(p, thread_in_block());
         int left[ORIEL_AXES];
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++)
-            left[a] = p.tiles[a].count_before(p.axis[a].out, corner.at[a]) - share.output[a];
+            left[a] = p.tiles[a].count_before(p.axis[a].out, corner.at[a]) - mine.output[a];
         if (thread_in_block() >= p.team * p.teams ||
             least(left[ORIEL_D], least(left[ORIEL_H], left[ORIEL_W])) <= 0)
             return;
-        const int plane = share.output[ORIEL_D], column = share.output[ORIEL_W];
-        const float *run = shared_memory<float>() + share.output[ORIEL_H];
-        const LinePitches &input = p.lines[p.input].pitches, &grad = p.lines[p.grad].pitches;
+        const int plane = mine.output[ORIEL_D], column = mine.output[ORIEL_W];
+        const float *run = shared_memory<float>() + mine.output[ORIEL_H];
+        const LinePitches &input = p.input.pitches, &grad = p.grad.pitches;
         const float *inputs =
-            run + input.offset(share.channel, share.tap[ORIEL_D], share.tap[ORIEL_W]);
+            run + input.offset(mine.channel, mine.tap[ORIEL_D], mine.tap[ORIEL_W]);
         const StagedSlide slide = {inputs + p.strand_pitches.offset(0, plane, column),
-                                   run + grad.offset(share.channel, plane, column),
+                                   run + grad.offset(mine.channel, plane, column),
                                    p.strand_pitches,
                                    grad.column,
                                    left[ORIEL_H],
@@ -152,15 +146,15 @@ struct TapsBlock {
     // Sum number `sum` of the team whose first thread this is.
     ORIEL_DEVICE void store(int thread, int sum, float total) const {
         const TapsBand band(p);
-        const TapsShare share(p, thread);
+        const TapsThread mine(p, thread);
         const bool is_bias = sum == 0;
         int rest = most(sum - 1, 0);
-        Place weight = {band.channel + share.channel, 0, {}};
+        Place weight = {band.channel + mine.channel, 0, {}};
         bool exists = weight.sample < p.channels;
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++) {
             const int own = p.taps[a].take_digit(rest);
-            const int tap = share.tap[a] + own * p.strands[a].value();
+            const int tap = mine.tap[a] + own * p.strands[a].value();
             weight.at[a] = band.first[a] + tap * p.bands[a].step.value();
             exists &= weight.at[a] < (is_bias ? 1 : p.axis[a].window);
         }

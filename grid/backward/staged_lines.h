@@ -120,12 +120,12 @@ struct StagedLines : LineSegments {
     // Lanes lie two lines apart, which uses half of the banks. So four of each eight store their
     // second line first.
     ORIEL_DEVICE void put(float *to, const Pack<T, 2> *pairs) const {
-        const int is_swapped = thread_in_block() >> 2 & 1, turn = 16 * is_swapped;
+        const int is_swapped = thread_in_block() >> 2 & 1, shift = 16 * is_swapped;
         float early[line_pack], late[line_pack];
         ORIEL_UNROLL
         for (int i = 0; i < line_pack; i++) {
             Pack<T, 2> pair = pairs[i];
-            pair.words[0] = uint32_t((uint64_t(pair.words[0]) << 32 | pair.words[0]) >> turn);
+            pair.words[0] = uint32_t((uint64_t(pair.words[0]) << 32 | pair.words[0]) >> shift);
             early[i] = pair[0];
             late[i] = pair[1];
         }

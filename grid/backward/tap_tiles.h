@@ -32,11 +32,11 @@ class TapTile {
         ORIEL_NO_UNROLL
         do {
             ORIEL_UNROLL
-            for (int turn = 0; turn < COLUMNS; turn++) {
+            for (int oldest = 0; oldest < COLUMNS; oldest++) {
                 float grads[line_pack];
                 read_run<line_pack>(grads, slide.grads);
-                read_next(slide, ring[(turn + COLUMNS - 1) % COLUMNS]);
-                add_column(ring, turn, grads, slide.rows, sums);
+                read_next(slide, ring[(oldest + COLUMNS - 1) % COLUMNS]);
+                add_column(ring, oldest, grads, slide.rows, sums);
                 slide.grads += slide.grad_pitch;
                 if (--slide.columns == 0)
                     break;

@@ -165,10 +165,10 @@ inline void lower_input_segments(const oriel_problem &p, const LinesBox &box, Li
 
 // A problem in the form that `for_lines` gives, and the tile that a kernel would take it with.
 template <class Tile>
-struct LinesProblem : oriel_problem {
+struct StagedProblem : oriel_problem {
     Tile tile;
 
-    LinesProblem(const oriel_problem &p, bool is_swapped, const Tile &own)
+    StagedProblem(const oriel_problem &p, bool is_swapped, const Tile &own)
         : oriel_problem(for_lines(p, is_swapped)), tile(own) {}
 };
 

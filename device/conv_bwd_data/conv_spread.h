@@ -91,7 +91,7 @@ struct ConvSpreadMethod : Method {
     static void schedule(const oriel_problem &p, Schedule &schedule) {
         const ConvSpreadShape shape = {Tile::stride, Tile::run};
         const LinesForm form = quicker_form<ConvSpreadLayout, Tile>(p, shape);
-        const LinesProblem<ConvSpreadShape> lined(p, form.is_swapped, shape);
+        const StagedProblem<ConvSpreadShape> lined(p, form.is_swapped, shape);
         const ConvSpreadLayout layout = best_tile<ConvSpreadLayout, Tile>(p, lined);
         if (layout.time == INFINITY)
             return schedule.refuse("a window that fits in shared memory");

@@ -28,12 +28,12 @@ struct ConvSpreadLayout {
     // A tile's threads along each axis and along the channels, and the planes of each thread.
     enum { channels = ORIEL_AXES, own_planes, side_count };
 
-    const LinesProblem<ConvSpreadShape> *p;
+    const StagedProblem<ConvSpreadShape> *p;
     int sides[side_count];
     LinesBox grad, weights;
     double time;
 
-    ORIEL_OUTLINED static ConvSpreadLayout choose(const LinesProblem<ConvSpreadShape> &p) {
+    ORIEL_OUTLINED static ConvSpreadLayout choose(const StagedProblem<ConvSpreadShape> &p) {
         ConvSpreadLayout layout = {&p, {1, 1, 1, 1, 1}, {}, {}, INFINITY};
         const oriel_axis &line = p.axis[ORIEL_H];
         return line.stride == p.tile.stride ? grown(layout) : layout;

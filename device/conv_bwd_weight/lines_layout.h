@@ -28,14 +28,14 @@ struct TapsLayout {
     // band's runs of taps along D and W, in each strand.
     enum { channels, planes, runs, columns, slides, tap_planes, tap_columns, side_count };
 
-    const LinesProblem<TapShape> *p;
+    const StagedProblem<TapShape> *p;
     SpacedAxis axis[ORIEL_AXES];
     int strands[ORIEL_AXES], sides[side_count];
     LinesBox input, grad;
     int64_t splits;
     double time;
 
-    ORIEL_OUTLINED static TapsLayout choose(const LinesProblem<TapShape> &p) {
+    ORIEL_OUTLINED static TapsLayout choose(const StagedProblem<TapShape> &p) {
         TapsLayout layout = {};
         layout.p = &p;
         layout.time = INFINITY;

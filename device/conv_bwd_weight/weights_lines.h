@@ -82,7 +82,7 @@ struct WeightsLinesMethod : Method {
     static double estimate(const oriel_problem &p) { return form(p).time; }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const LinesProblem<TapShape> lined(p, form(p).is_swapped, shape());
+        const StagedProblem<TapShape> lined(p, form(p).is_swapped, shape());
         const TapsLayout layout = best_tile<TapsLayout, Tile>(p, lined);
         if (layout.time == INFINITY)
             return schedule.refuse("strides and dilations that a tile can span");

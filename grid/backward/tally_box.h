@@ -52,9 +52,10 @@ struct Tour {
             ORIEL_UNROLL
             for (int k = 0; k < box_axes; k++) {
                 const int at = k == box_axes - 1 ? rest : sides[k].places.take_digit(rest);
-                const int room = (is_channels_last ? box.lengths[axis_in_memory(k, true)]
-                                                   : box.lengths[axis_in_memory(k, false)]) -
-                                 1 - at;
+                // Older clangs would choose between their addresses, and keep the box in scratch.
+                const int if_last = box.lengths[axis_in_memory(k, true)],
+                          if_first = box.lengths[axis_in_memory(k, false)];
+                const int room = (is_channels_last ? if_last : if_first) - 1 - at;
                 element = stepped(element, at, sides[k].step);
                 tally += at * sides[k].pitch;
                 last += room * sides[k].is_along;

@@ -44,11 +44,9 @@ struct RunShape {
                                     int channel, const T *to, int count) const {
         if (along_channels) {
             ORIEL_UNROLL
-            for (int i = 0; i < run_length; i++) {
-                if (i >= count)
-                    break;
-                values[i] = stage.affine_of(int64_t(channel) + i)(values[i]);
-            }
+            for (int i = 0; i < run_length; i++)
+                if (i < count)
+                    values[i] = stage.affine_of(int64_t(channel) + i)(values[i]);
         } else {
             apply<run_length>(stage.affine_of(channel), values);
         }

@@ -157,16 +157,18 @@ START_TEST(adaptive_pooling_fits_its_windows_both_ways) {
 }
 END_TEST
 
+/* In a smaller layer, an exact kernel may be the quickest. */
 START_TEST(tf32_changes_every_dense_pass_within_the_references_allowance) {
     const char *const programs[] = {"conv2d_fwd", "conv2d_fwd --transposed", "conv2d_bwd_data",
                                     "conv2d_bwd_weight"};
     enter_scratch_folder();
     for (int i = 0; i < LENGTH_OF(programs); i++) {
         char command[256];
-        snprintf(command, sizeof command,
-                 "for math in exact tf32; do %s --shape 1,32,8,8 --window 1 --math $math --output "
-                 "$math.npy || exit; done",
-                 programs[i]);
+        snprintf(
+            command, sizeof command,
+            "for math in exact tf32; do %s --shape 1,64,16,16 --window 1 --math $math --output "
+            "$math.npy || exit; done",
+            programs[i]);
         expect_success(command, "math tf32");
         expect_exit(ref_current_matrix_unit().has_tf32 ? 1 : 0, "cmp -s exact.npy tf32.npy");
     }

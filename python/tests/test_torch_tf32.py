@@ -16,8 +16,8 @@ from oriel.torch import _math, functional
 pytestmark = pytest.mark.filterwarnings("error:.*(TF32|tf32|fp32_precision)")
 
 cudnn = torch.backends.cudnn
-# A GPU would take an exact kernel for so small a layer as the emulator has time for.
-CHANNELS, SIDE = (32, 8) if DEVICE == "cpu" else (256, 32)
+# In a smaller layer, an exact kernel may be the quickest.
+CHANNELS, SIDE = (64, 16) if DEVICE == "cpu" else (256, 32)
 NEAR_ONE = 1 + 2.0**-12  # TF32 rounds it to 1.
 ROUNDED, EXACT = [True] * 3, [False] * 3
 

@@ -30,8 +30,8 @@ each_fault() {
         grid/common/flat_copy.h 'wait_copies<0>();' ''
     "$1" 'The bias added in every split' instances_conv grid/filter/gridwise_conv_direct.h \
         '[ORIEL_D], sums[r]);' '[ORIEL_D], sums[r] + p.op.initial_sum(first.channel));'
-    "$1" 'A row of sums stored over its neighbour' separable grid/filter/gridwise_conv_planes.h \
-        'sync_block(); // before the results' '//'
+    "$1" 'A row of sums stored over its neighbour' instances_conv \
+        grid/filter/gridwise_conv_planes.h 'sync_block(); // before the results' '//'
     "$1" 'An even vector with one tap too many' separable grid/filter/vectors.h \
         'if (vector.first_term() > 0)' 'if (false)'
     "$1" 'A 32-bit offset in elements' strides grid/common/place.h \
@@ -65,7 +65,7 @@ each_fault() {
         if (member() == 0)' 'if (member() == 0)'
     "$1" 'A residual added before it has come' hopper_wide grid/dense/wide_results.h \
         'parity ^= 1;' ''
-    "$1" 'A turned input that forgets its stride' hopper_wide \
+    "$1" 'A turned input that forgets its stride' hopper_unaligned \
         device/conv_fwd/dense/conv_turned_sm90.h 'gathered.axis[a] *= axis[a].stride;' ''
     each_gradient_fault "$1"
 }

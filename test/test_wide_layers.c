@@ -215,7 +215,8 @@ START_TEST(any_tensor_may_be_unaligned) {
     problem.has_bias = true;
     test_problem turned = problem;
     turned.conv.input.layout = turned.conv.weight.layout = ORIEL_CHANNELS_FIRST;
-    turned.conv.weight.lengths[REF_RANK - 1] = 3;
+    turned.conv.weight.lengths[REF_RANK - 1] = turned.conv.input.lengths[REF_RANK - 2] = 3;
+    turned.conv.stride[1] = 2;
     for (int role = 0; role <= BUFFER_OUTPUT; role++) {
         run_options options = {0};
         options.shifts[role] = 1;

@@ -30,7 +30,7 @@ each_fault() {
         grid/common/flat_copy.h 'wait_copies<0>();' ''
     "$1" 'The bias added in every split' instances_conv grid/filter/gridwise_conv_direct.h \
         '[ORIEL_D], sums[r]);' '[ORIEL_D], sums[r] + p.op.initial_sum(first.channel));'
-    "$1" 'A row of sums stored over its neighbour' instances_conv \
+    ORIEL_CPU_THREAD_ORDER=reverse "$1" 'A row of sums stored over its neighbour' separable \
         grid/filter/gridwise_conv_planes.h 'sync_block(); // before the results' '//'
     "$1" 'An even vector with one tap too many' separable grid/filter/vectors.h \
         'if (vector.first_term() > 0)' 'if (false)'

@@ -3,24 +3,15 @@
 #define ORIEL_DEVICE_BACKWARD_STAGED_LINES_H
 
 #include <oriel/device/backward/stepped.h>
+#include <oriel/device/core/simplify.h>
 #include <oriel/device/core/tile_search.h>
 #include <oriel/grid/backward/staged_lines.h>
 
 namespace oriel {
 namespace internal {
 
-template <class Value>
-void swap_planes_and_rows(Value (&axes)[ORIEL_AXES]) {
-    const Value planes = axes[ORIEL_D];
-    axes[ORIEL_D] = axes[ORIEL_H];
-    axes[ORIEL_H] = planes;
-}
-
 inline oriel_problem with_planes_as_rows(oriel_problem p) {
-    swap_planes_and_rows(p.axis);
-    swap_planes_and_rows(p.input.axis);
-    swap_planes_and_rows(p.output.axis);
-    swap_planes_and_rows(p.weight.axis);
+    oriel_swap_axes(&p, ORIEL_D, ORIEL_H);
     return p;
 }
 

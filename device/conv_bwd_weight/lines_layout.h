@@ -98,8 +98,7 @@ struct TapsLayout {
             !place_boxes())
             return false;
         const Work each = work_of_tile();
-        const int resident = least(each.resident_threads / each.threads,
-                                   blocks_by_memory(each.shared_bytes, p->tuning));
+        const int resident = resident_blocks(each, p->tuning);
         time = INFINITY;
         for (int rounds = 1; rounds <= 4; rounds *= 4)
             try_splits(each, int64_t(rounds) * resident * p->device.compute_units / owners());

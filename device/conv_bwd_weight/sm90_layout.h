@@ -4,6 +4,7 @@
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_SM90_LAYOUT_H
 
 #include <oriel/device/conv_bwd_weight/matrix_layout.h>
+#include <oriel/device/core/estimate.h>
 #include <oriel/grid/backward/weights_sm90.h>
 
 namespace oriel {
@@ -123,19 +124,16 @@ struct HopperWeightsLayout : WeightsBoxes {
         const double units = p.device.compute_units, clock = p.tuning.clocks_per_microsecond;
         const double rounds = ceil(double(blocks(p)) * parts / units);
         const double feed = feed_clocks(p), turns = ceil(double(boxes(p)) / parts);
-        const double box_clocks = Costs::box + norm(product_clocks(p), feed);
+        const double box_clocks = Costs::box + overlapped(product_clocks(p), feed);
         const double busy = rounds * turns * box_clocks / clock;
         const double waste = Costs::stretch_bytes * stretches(p) / fetched_bytes(p);
-        return norm(busy, roofline(p, memory_bytes(p) * (1 + waste), 0, 0)) +
+        return overlapped(busy, roofline(p, memory_bytes(p) * (1 + waste), 0, 0)) +
                (rounds * (Costs::start + feed / 4 + store_clocks(p, parts)) +
                 adding_clocks(p, parts)) /
                    clock;
     }
 
   private:
-    // Two things that overlap, but not perfectly.
-    static double norm(double a, double b) { return sqrt(sqrt(a * a * a * a + b * b * b * b)); }
-
     // A block takes whole rows of taps before several rows, and whole planes before several planes.
     void try_taps(const MergedProblem &p, HopperWeightsLayout &best) {
         const int room = p.most_tiers * tier_rows / 8;
@@ -303,7 +301,7 @@ struct HopperWeightsLayout : WeightsBoxes {
         const double fetching = fetched_bytes(p) / Costs::bytes_per_clock +
                                 lines * Costs::lone_line + stretches(p) * Costs::stretch;
         const bool waits = slots == 2 && (halo.piece == 0 || grad.piece == 0);
-        return norm(Costs::filling + copy_clocks(halo) + copy_clocks(grad), fetching) +
+        return overlapped(Costs::filling + copy_clocks(halo) + copy_clocks(grad), fetching) +
                waits * Costs::last_slot;
     }
 

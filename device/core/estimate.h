@@ -21,6 +21,11 @@ inline double memory_bytes(const oriel_problem &p) {
            double(oriel_outputs(&p)) * (bytes(p.result_dtype) + bytes(p.index_dtype));
 }
 
+// The time of two things that overlap, but not perfectly.
+inline double overlapped(double a, double b) {
+    return sqrt(sqrt(a * a * a * a + b * b * b * b));
+}
+
 // What a launch does.
 struct Work {
     double blocks;

@@ -5,21 +5,16 @@
 #define ORIEL_DEVICE_CONV_FWD_DENSE_DENSE_ESTIMATE_H
 
 #include <oriel/device/conv_fwd/dense/dense_problem.h>
+#include <oriel/device/core/estimate.h>
 
 namespace oriel {
 namespace internal {
 
 struct DenseCosts {
-    static constexpr double read = 1, write = 1; // a byte's time, over that in a large copy
     static constexpr double f32_store = 1.9, tf32_slices = 1.6; // over the same in 16 bits
     static constexpr double short_row = 1.6; // the stores of such a tile, over those of another
     static constexpr double packing = 2200, packed_slice = 2.1;
 };
-
-// The time of two things that overlap, but not perfectly.
-inline double overlapped(double a, double b) {
-    return sqrt(sqrt(a * a * a * a + b * b * b * b));
-}
 
 // A stride skips whole rows, or whole places if channels are last, but not parts of a row.
 inline double memory_clocks(const oriel_problem &p) {
@@ -32,8 +27,7 @@ inline double memory_clocks(const oriel_problem &p) {
         weights *= double(axis.window);
     }
     const double bytes =
-        (DenseCosts::read * (inputs + weights) + DenseCosts::write * double(oriel_outputs(&p))) *
-        double(oriel_facts_of(p.dtype).bytes);
+        (inputs + weights + double(oriel_outputs(&p))) * double(oriel_facts_of(p.dtype).bytes);
     return bytes / (p.device.compute_units * p.tuning.bytes_per_microsecond) *
            p.tuning.clocks_per_microsecond;
 }

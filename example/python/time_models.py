@@ -1,7 +1,8 @@
 """Times whole models with Oriel's layers, beside stock PyTorch with cudnn.benchmark.
 
-Each side is timed in both memory formats, and keeps its better one. In f32 both may use TF32, as
-PyTorch does by default. The result is a Markdown table.
+Each side is timed in both memory formats, and keeps its better one. The four take turns, since the
+host's speed drifts. In f32 both sides may use TF32, as PyTorch does by default. The result is a
+Markdown table.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from models import CASES, TINY_CASES, Case
@@ -19,8 +21,13 @@ import oriel.torch
 
 DEVICE = "cpu" if oriel.platform() == "cpu" else "cuda"
 MODES = ("graph", "eager", "training")  # The first two are inference.
-ROUNDS = 5
-WARM_UPS = 3
+ROUNDS = 9
+WARM_UPS = 2
+
+# A memory format is timed no further once it has taken this many times as long as the other.
+HOPELESS = 2.0
+# With --quick, one that took this many times as long in a graph is left out of the other modes.
+BEATEN = 1.1
 
 # The outputs may differ by this part of their norm, which covers TF32, and by a few times what
 # autocast costs the stock model.
@@ -28,6 +35,19 @@ SLACK = 0.01
 AUTOCAST_ERRORS = 4
 
 Step = Callable[[], object]
+
+
+@dataclass(eq=False)
+class Entrant:
+    """A side's model and input, in one memory format."""
+
+    side: str
+    channels: str
+    model: nn.Module
+    x: Tensor
+
+
+Times = dict[Entrant, float]
 
 
 def forward(model: nn.Module, x: Tensor, dtype: torch.dtype) -> Tensor:
@@ -38,12 +58,7 @@ def forward(model: nn.Module, x: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def captured(step: Step) -> Step:
-    stream = torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(WARM_UPS):
-            step()
-    torch.cuda.current_stream().wait_stream(stream)
+    """The model has run before, so nothing is left to be set up while the graph is captured."""
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         step()
@@ -65,9 +80,10 @@ def make_step(mode: str, model: nn.Module, x: Tensor, dtype: torch.dtype) -> Ste
         forward(model, x, dtype).float().square().mean().backward()
         optimizer.step()
 
-    if mode == "training":
-        return train
-    return captured(infer) if mode == "graph" else infer
+    step = train if mode == "training" else infer
+    for _ in range(WARM_UPS):
+        step()
+    return captured(step) if mode == "graph" else step
 
 
 def seconds_for(step: Step, calls: int) -> float:
@@ -80,23 +96,38 @@ def seconds_for(step: Step, calls: int) -> float:
     return (time.perf_counter() - started) / calls
 
 
-def milliseconds(step: Step, seconds: float) -> float:
-    seconds_for(step, WARM_UPS)
-    calls = max(1, round(seconds / ROUNDS / seconds_for(step, 1)))
-    return 1e3 * statistics.median(seconds_for(step, calls) for _ in range(ROUNDS))
+def best_of(side: str, times: Times) -> Entrant:
+    return min((entrant for entrant in times if entrant.side == side), key=times.__getitem__)
 
 
-def best_time(
-    mode: str, model: nn.Module, x: Tensor, case: Case, seconds: float
-) -> tuple[float, str]:
+def within(factor: float, times: Times) -> list[Entrant]:
+    return [each for each in times if times[each] <= factor * times[best_of(each.side, times)]]
+
+
+def race(mode: str, entrants: list[Entrant], dtype: torch.dtype, seconds: float) -> Times:
+    """The median seconds of a step, for each entrant that could be its side's best."""
+    steps = {each: make_step(mode, each.model, each.x, dtype) for each in entrants}
+    first = {each: min(seconds_for(steps[each], 1) for _ in range(2)) for each in entrants}
+    rounds: dict[Entrant, list[float]] = {each: [] for each in within(HOPELESS, first)}
+    for _ in range(ROUNDS):
+        for each, times in rounds.items():
+            times.append(seconds_for(steps[each], max(1, round(seconds / ROUNDS / first[each]))))
+    return {each: statistics.median(times) for each, times in rounds.items()}
+
+
+def entrants_of(case: Case) -> list[Entrant]:
+    torch.manual_seed(0)
+    with torch.device(DEVICE):
+        stock, x = case.build().eval(), torch.randn(case.shape)
     last = torch.channels_last if x.ndim == 4 else torch.channels_last_3d
-    times = []
-    for name, layout in (("first", torch.contiguous_format), ("last", last)):
-        # The step of a graph holds no tensors, so these names keep them alive.
-        own_model = copy.deepcopy(model).to(memory_format=layout)
-        own_x = x.clone(memory_format=layout)
-        times.append((milliseconds(make_step(mode, own_model, own_x, case.dtype), seconds), name))
-    return min(times)
+    entrants = []
+    for channels, layout in (("first", torch.contiguous_format), ("last", last)):
+        model, own_x = copy.deepcopy(stock).to(memory_format=layout), x.clone(memory_format=layout)
+        entrants.append(Entrant("stock", channels, model, own_x))
+        entrants.append(
+            Entrant("oriel", channels, oriel.torch.convert(copy.deepcopy(model)), own_x)
+        )
+    return entrants
 
 
 def distance(found: Tensor, expected: Tensor) -> float:
@@ -104,24 +135,32 @@ def distance(found: Tensor, expected: Tensor) -> float:
     return float((found - expected).norm() / expected.norm().clamp(min=1e-300))
 
 
-def compare(name: str, case: Case, modes: list[str], seconds: float) -> bool:
+def check(entrants: list[Entrant], dtype: torch.dtype) -> tuple[float, bool]:
+    """How far Oriel's outputs are from PyTorch's, and whether that is near enough."""
+    stock = entrants[0]
+    expected = forward(stock.model, stock.x, dtype)
+    ours = (forward(each.model, each.x, dtype) for each in entrants if each.side == "oriel")
+    distances = [distance(found, expected) for found in ours]
+    allowed = SLACK
+    if max(distances) > SLACK:  # Only then, as cuDNN must search again for f32.
+        allowed += AUTOCAST_ERRORS * distance(expected, stock.model(stock.x))
+    return max(distances), all(each <= allowed for each in distances)
+
+
+def compare(name: str, case: Case, arguments: argparse.Namespace) -> bool:
     """Prints the model's rows, and returns whether the two sides agree."""
-    torch.manual_seed(0)
-    stock, x = case.build().to(DEVICE).eval(), torch.randn(case.shape, device=DEVICE)
-    converted = oriel.torch.convert(copy.deepcopy(stock))
+    entrants = entrants_of(case)
     with torch.no_grad():
-        expected, found = (forward(model, x, case.dtype) for model in (stock, converted))
-        allowed = SLACK + AUTOCAST_ERRORS * distance(expected, stock(x))
-    difference = distance(found, expected)
-    for mode in modes:
-        theirs, their_layout = best_time(mode, stock, x, case, seconds)
-        ours, our_layout = best_time(mode, converted, x, case, seconds)
-        print(
-            f"| {name} | {mode} | {theirs:.3f} | {their_layout} | {ours:.3f} | {our_layout} "
-            f"| {theirs / ours:.2f} | {difference:.1e} |",
-            flush=True,
-        )
-    return difference <= allowed
+        difference, agrees = check(entrants, case.dtype)
+    for mode in arguments.modes:
+        times = race(mode, entrants, case.dtype, arguments.seconds)
+        theirs, ours = best_of("stock", times), best_of("oriel", times)
+        sides = " | ".join(f"{1e3 * times[each]:.3f} | {each.channels}" for each in (theirs, ours))
+        speed_up = times[theirs] / times[ours]
+        print(f"| {name} | {mode} | {sides} | {speed_up:.2f} | {difference:.1e} |", flush=True)
+        if arguments.quick and mode == "graph":
+            entrants = within(BEATEN, times)
+    return agrees
 
 
 def main() -> int:
@@ -131,15 +170,22 @@ def main() -> int:
     parser.add_argument("--models", nargs="+", choices=cases, help="default: all but the tiny ones")
     parser.add_argument("--modes", nargs="+", choices=modes, default=modes)
     parser.add_argument("--seconds", type=float, default=0.5, help="for each time (default 0.5)")
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help="drop a memory format that is a tenth slower in a graph",
+    )
     arguments = parser.parse_args()
 
     torch.backends.cudnn.benchmark = True
+    if DEVICE == "cuda":  # Otherwise each of cuDNN's searches gives all free memory back.
+        torch._C._cudnn_set_conv_benchmark_empty_cache(False)
     device = torch.cuda.get_device_name() if DEVICE == "cuda" else "The emulator"
     print(f"{device}, PyTorch {torch.__version__}, Oriel {oriel.version()}\n")
     print("| Model | Mode | Stock, ms | Channels | Oriel, ms | Channels | Speed-up | Difference |")
     print("|---|---|--:|---|--:|---|--:|--:|")
     names = arguments.models or (CASES if DEVICE == "cuda" else TINY_CASES)
-    wrong = [n for n in names if not compare(n, cases[n], arguments.modes, arguments.seconds)]
+    wrong = [name for name in names if not compare(name, cases[name], arguments)]
     if wrong:
         print(f"The outputs of {', '.join(wrong)} differ from PyTorch's", file=sys.stderr)
     return bool(wrong)

@@ -9,6 +9,7 @@ import oriel
 from oriel._library import library
 from oriel._sharing import require_platform
 from oriel._torch_device import device_of
+from oriel.torch._direct import CALLS
 
 DEVICE = "cpu" if oriel.platform() == "cpu" else "cuda"
 
@@ -21,6 +22,7 @@ def as_platform(platform):
     def forget():
         require_platform.cache_clear()
         device_of.cache_clear()
+        CALLS.clear()
 
     forget()
     try:

@@ -1,6 +1,7 @@
 """Devices and streams, with a stand-in for PyTorch's GPU calls. test_gpu.py has the real thing."""
 
 import contextlib
+import threading
 
 import pytest
 import torch
@@ -11,40 +12,69 @@ from oriel import _sharing
 from oriel._library import library
 from oriel._plan import Plan
 from oriel._torch_device import Gpu, device_of
-from oriel.torch import _run, functional
+from oriel.torch import _direct, _direct_conv, _direct_pool, _run, functional
 
 GPU = torch.device("cuda", 1)
 
 
-@emulator_only
-def test_planning_and_running_happen_on_the_tensors_device_and_stream(monkeypatch):
-    events = []
+@pytest.fixture
+def events(monkeypatch):
+    """CPU tensors pass for those of GPU 1. This lists what is done, and on which device."""
+    found, current, gpu = [], [0], Gpu(1)
 
     @contextlib.contextmanager
     def guard(number):
-        events.append(f"enter {number}")
+        found.append(f"enter {number}")
+        current.append(number)
         try:
             yield
         finally:
-            events.append("leave")
+            current.pop()
 
-    def plan(*arguments, real=_run.cached_plan):
-        events.append("plan")
-        return real(*arguments)
+    def noted(name, real):
+        return lambda *arguments: found.append(f"{name} on {current[-1]}") or real(*arguments)
 
-    monkeypatch.setattr(_run, "device_of", lambda _: Gpu(1))
-    monkeypatch.setattr(_run, "cached_plan", plan)
+    for module in (_run, _direct_conv, _direct_pool):
+        monkeypatch.setattr(module, "device_of", lambda _: gpu)
+    monkeypatch.setattr(_direct, "CALLS", {})
+    monkeypatch.setattr(_run, "cached_plan", noted("plan", _run.cached_plan))
+    monkeypatch.setattr(gpu, "empty", noted("allocate", device_of(torch.device("cpu")).empty))
     monkeypatch.setattr(torch.cuda, "device", guard)
+    monkeypatch.setattr(torch._C, "_cuda_getDevice", lambda: current[-1], raising=False)
     monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda n: 100 + n, raising=False)
-    monkeypatch.setattr(library(), "oriel_set_device", lambda n: events.append(f"bind {n}"))
-    monkeypatch.setattr(Plan, "run", lambda _, buffers, stream: events.append(f"run on {stream}"))
+    monkeypatch.setattr(library(), "oriel_set_device", lambda n: found.append(f"bind {n}"))
+    monkeypatch.setattr(Plan, "run", lambda _, buffers, stream: noted(f"run {stream}", int)())
+    yield found
+    assert current == [0]
 
-    functional.max_pool1d(torch.ones(1, 4), 2)
-    assert events == ["enter 1", "bind 1", "plan", "run on 101", "leave"]
-    events.clear()
-    with pytest.raises(oriel.InvalidError):
-        functional.max_pool1d(torch.ones(1, 4), 5)
-    assert events == ["enter 1", "bind 1", "plan", "leave"]
+
+@emulator_only
+@pytest.mark.parametrize("way", [contextlib.nullcontext, lambda: torch.device("cpu")])
+def test_planning_and_running_happen_on_the_tensors_device_and_stream(way, events):
+    """The second way is a function mode, and so takes the operators."""
+    x, weight = (torch.ones(1, 1, n, requires_grad=True) for n in (4, 1))
+    with way():
+        with torch.autocast("cpu"):
+            y = functional.max_pool1d(functional.conv1d(x, weight), 2)
+        y.sum().backward()
+        with pytest.raises(oriel.InvalidError):
+            functional.max_pool1d(x, 5)
+    assert set(events) == {"enter 1", "bind 1", "plan on 1", "allocate on 1", "run 101 on 1"}
+    assert events.count("run 101 on 1") == 5
+
+
+@emulator_only
+def test_a_device_that_is_current_is_bound_once_on_each_thread(events):
+    def work():
+        for _ in range(3):
+            functional.max_pool1d(torch.ones(1, 1, 4), 2)
+
+    with torch.cuda.device(1):
+        work()
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+    assert (events.count("bind 1"), events.count("run 101 on 1")) == (2, 6)
 
 
 @pytest.mark.parametrize(("hip", "needed"), [(None, "nvidia"), ("7.0", "amd")])

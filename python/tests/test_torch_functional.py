@@ -11,6 +11,7 @@ from torch.testing import assert_close
 
 import oriel
 from oriel._plan import Plan
+from oriel._torch_device import device_of
 from oriel.torch import functional as ours
 
 LAST = torch.channels_last
@@ -220,14 +221,15 @@ def test_threads_get_their_own_results():
 
 
 def test_a_workspace_is_a_tensor_of_the_plans_size(monkeypatch):
-    runs, made, empty = [], {}, torch.empty
+    place = device_of(whole(1).device)
+    runs, made, empty = [], {}, place.empty
 
-    def record(*arguments, **options):
-        tensor = empty(*arguments, **options)
+    def record(*arguments):
+        tensor = empty(*arguments)
         made[tensor.data_ptr()] = tensor.nbytes
         return tensor
 
-    monkeypatch.setattr(torch, "empty", record)
+    monkeypatch.setattr(place, "empty", record)
     monkeypatch.setattr(Plan, "run", lambda plan, buffers, stream: runs.append((plan, buffers)))
     ours.conv2d(whole(1, 16, 8, 8), whole(16, 16, 3, 3))
     ((plan, buffers),) = runs

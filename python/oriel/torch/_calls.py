@@ -1,12 +1,13 @@
-"""PyTorch's arguments, checked and turned into calls of the operators, for any number of axes.
+"""PyTorch's arguments, checked and turned into direct calls or operators, for any number of axes.
 
 The compiler traces this file. It checks only what the C library cannot see or would take for a
 default, such as a stride of 0, and leaves the rest to that library.
 """
 
 import operator
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,8 +15,12 @@ from torch.autograd import forward_ad
 
 from .._abi import PoolOp
 from .._errors import InvalidError, UnsupportedError
-from . import _conv, _pool, _unpool
-from ._run import is_channels_last
+from . import _pool, _unpool
+from ._direct import facts_of, find, keep
+from ._direct_conv import ORDINARY, TRANSPOSED, Convolution, Kind
+from ._direct_pool import Pool
+from ._math import math_for
+from ._run import cast, cast_input, is_channels_last
 
 Ints = int | Sequence[int]
 Lengths = int | Sequence[int | None]
@@ -39,7 +44,7 @@ def per_axis(name: str, value: Any, axes: int, least: int = 1) -> list[int]:
 
 
 def is_unbatched(input: Tensor, axes: int) -> bool:
-    """Every function starts here."""
+    """Every function's checks start here."""
     if forward_ad._current_level >= 0:  # PyTorch would drop the tangents, and say nothing.
         raise UnsupportedError("Oriel has no forward-mode derivatives")
     if input.ndim != axes + 1 and input.ndim != axes + 2:
@@ -55,44 +60,53 @@ def require_float(input: Tensor) -> None:
         raise UnsupportedError(f"input.dtype is {input.dtype}, but this function takes real floats")
 
 
-def autocast(tensor: Any, dtype: torch.dtype) -> Any:
-    if tensor is None or not tensor.is_floating_point() or tensor.dtype == torch.float64:
-        return tensor
-    return tensor.to(dtype)
+# ---- Convolution ---------------------------------------------------------------------------------
 
 
 def convolve(
-    operation: Any, input: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any
-) -> Tensor:
-    axes, groups = len(geometry[0]), geometry[4]
-    unbatched = is_unbatched(input, axes)
-    require_float(input)
-    if weight.ndim != axes + 2:
-        raise InvalidError(f"weight has the shape {tuple(weight.shape)}, but needs {axes + 2} axes")
-    if groups < 1:
-        raise InvalidError(f"groups is {groups}, but must be at least 1")
-    if unbatched:
-        input = input.unsqueeze(0)
-    channels_last = is_channels_last(input) or is_channels_last(weight)
-    device = "cuda" if input.is_cuda else "cpu"
-    if torch.is_autocast_enabled(device):
-        dtype = torch.get_autocast_dtype(device)
-        input, weight, bias = autocast(input, dtype), autocast(weight, dtype), autocast(bias, dtype)
-    output: Tensor = operation(input, weight, bias, *geometry, channels_last)
-    return output.squeeze(0) if unbatched else output
-
-
-def conv(
+    kind: Kind,
+    read: Callable[..., tuple[Any, ...]],
     axes: int,
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None,
+    *options: Any,
+) -> Tensor:
+    """`read` turns the options into the operator's geometry."""
+    device = "cuda" if input.is_cuda else "cpu"
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
+    if facts := facts_of(input, weight, bias):
+        facts = (read, axes, facts, dtype, math_for(input, dtype))
+        if call := find(facts, options):
+            return call.run(input, weight, bias)
+
+    if is_unbatched(input, axes):
+        return convolve(kind, read, axes, input.unsqueeze(0), weight, bias, *options).squeeze(0)
+    require_float(input)
+    if weight.ndim != axes + 2:
+        raise InvalidError(f"weight has the shape {tuple(weight.shape)}, but needs {axes + 2} axes")
+    channels_last = is_channels_last(input) or is_channels_last(weight)
+    geometry = (*read(axes, weight, *options), channels_last)
+    if facts:
+        call = keep(Convolution(kind, (input, weight, bias), dtype, geometry), facts, options)
+        return call.run(input, weight, bias)
+    input = cast_input(input, dtype, channels_last)
+    return kind.operator(input, cast(weight, dtype), cast(bias, dtype), *geometry)
+
+
+def checked_groups(groups: int) -> int:
+    return per_axis("groups", groups, 1)[0]
+
+
+def read_conv(
+    axes: int,
+    weight: Tensor,
     stride: Ints,
     padding: Ints | str,
     dilation: Ints,
     groups: int,
     boundary: int = NO_BOUNDARY,
-) -> Tensor:
+) -> tuple[Any, ...]:
     stride, dilation = per_axis("stride", stride, axes), per_axis("dilation", dilation, axes)
     if not isinstance(padding, str):
         before = after = per_axis("padding", padding, axes, 0)
@@ -105,54 +119,66 @@ def conv(
         raise InvalidError(
             f"padding is '{padding}', but must be numbers, 'valid', or 'same' with a stride of 1"
         )
-    geometry = (stride, dilation, before, after, groups, boundary)
-    return convolve(_conv.conv, input, weight, bias, *geometry)
+    return stride, dilation, before, after, checked_groups(groups), boundary
 
 
-def conv_transpose(
+def read_conv_transpose(
     axes: int,
-    input: Tensor,
     weight: Tensor,
-    bias: Tensor | None,
     stride: Ints,
     padding: Ints,
     output_padding: Ints,
     groups: int,
     dilation: Ints,
-) -> Tensor:
-    geometry = (
+) -> tuple[Any, ...]:
+    return (
         per_axis("stride", stride, axes),
         per_axis("dilation", dilation, axes),
         per_axis("padding", padding, axes, 0),
         per_axis("output_padding", output_padding, axes, 0),
-        groups,
+        checked_groups(groups),
     )
-    return convolve(_conv.conv_transposed, input, weight, bias, *geometry)
 
 
-def pool(
-    axes: int,
-    input: Tensor,
-    lists: tuple[list[int], ...],
-    op: int,
-    return_indices: bool = False,
-    ceil_mode: bool = False,
-    count_pad: bool = False,
-    divisor: int = 0,
-) -> Any:
+conv = partial(convolve, ORDINARY, read_conv)
+conv_transpose = partial(convolve, TRANSPOSED, read_conv_transpose)
+
+# ---- Pooling -------------------------------------------------------------------------------------
+
+
+class Request(NamedTuple):
     """`lists` are the first five fields of a `Pooling`."""
+
+    lists: tuple[list[int], ...]
+    op: int
+    return_indices: bool = False
+    ceil_mode: bool = False
+    count_pad: bool = False
+    divisor: int = 0
+
+
+def pool(read: Callable[..., Request], axes: int, input: Tensor, *options: Any) -> Any:
+    is_trained = input.requires_grad and torch.is_grad_enabled()
+    if facts := facts_of(input):
+        facts = (read, axes, facts, is_trained)
+        if call := find(facts, options):
+            return call.run(input)
+
     unbatched = is_unbatched(input, axes)
+    lists, op, return_indices, ceil_mode, count_pad, divisor = read(axes, input, *options)
     index_dtype = None
     if op == AVG:
         require_float(input)
     elif return_indices:
         index_dtype = torch.int64
-    elif input.requires_grad and torch.is_grad_enabled():
+    elif is_trained:
         index_dtype = _pool.training_indices(lists[0])
     channels_last = not unbatched and is_channels_last(input)
-    options = (op, ceil_mode, count_pad, divisor, channels_last)
+    arguments = (*lists, op, ceil_mode, count_pad, divisor, channels_last)
+    if facts and not unbatched:
+        return keep(Pool(input, index_dtype, arguments, return_indices), facts, options).run(input)
     batch = input.unsqueeze(0) if unbatched else input
-    output, indices = _pool.pool(batch, index_dtype, *lists, *options)
+    output, indices = _pool.pool(batch, index_dtype, *arguments)
     if not return_indices:
         return output.squeeze(0) if unbatched else output
     return (output.squeeze(0), indices.squeeze(0)) if unbatched else (output, indices)
@@ -178,14 +204,13 @@ def windows(axes: int, *arguments: Any) -> tuple[list[int], ...]:
 
 
 def adaptive(axes: int, input: Tensor, output_size: Lengths) -> tuple[list[int], ...]:
-    is_unbatched(input, axes)
     if isinstance(output_size, (tuple, list)) and len(output_size) == axes:
         kept = zip(output_size, input.shape[-axes:], strict=True)
         output_size = [length if size is None else size for size, length in kept]
     return [], [], [], [], per_axis("output_size", output_size, axes)
 
 
-def max_pool(
+def read_max(
     axes: int,
     input: Tensor,
     kernel_size: Ints,
@@ -194,12 +219,12 @@ def max_pool(
     dilation: Ints,
     ceil_mode: bool,
     return_indices: bool,
-) -> Any:
+) -> Request:
     lists = windows(axes, kernel_size, stride, padding, dilation)
-    return pool(axes, input, lists, MAX, return_indices, ceil_mode)
+    return Request(lists, MAX, return_indices, ceil_mode)
 
 
-def avg_pool(
+def read_avg(
     axes: int,
     input: Tensor,
     kernel_size: Ints,
@@ -208,23 +233,29 @@ def avg_pool(
     ceil_mode: bool,
     count_include_pad: bool,
     divisor_override: int | None = None,
-) -> Tensor:
+) -> Request:
     if divisor_override is not None and divisor_override <= 0:
         error = UnsupportedError if divisor_override else InvalidError
         raise error(f"divisor_override is {divisor_override}, but must be positive")
     lists = windows(axes, kernel_size, stride, padding)
     divisor = 0 if divisor_override is None else divisor_override
-    output: Tensor = pool(axes, input, lists, AVG, False, ceil_mode, count_include_pad, divisor)
-    return output
+    return Request(lists, AVG, False, ceil_mode, count_include_pad, divisor)
 
 
-def adaptive_max_pool(axes: int, input: Tensor, output_size: Lengths, return_indices: bool) -> Any:
-    return pool(axes, input, adaptive(axes, input, output_size), MAX, return_indices)
+def read_adaptive_max(
+    axes: int, input: Tensor, output_size: Lengths, return_indices: bool
+) -> Request:
+    return Request(adaptive(axes, input, output_size), MAX, return_indices)
 
 
-def adaptive_avg_pool(axes: int, input: Tensor, output_size: Lengths) -> Tensor:
-    output: Tensor = pool(axes, input, adaptive(axes, input, output_size), AVG)
-    return output
+def read_adaptive_avg(axes: int, input: Tensor, output_size: Lengths) -> Request:
+    return Request(adaptive(axes, input, output_size), AVG)
+
+
+max_pool = partial(pool, read_max)
+avg_pool = partial(pool, read_avg)
+adaptive_max_pool = partial(pool, read_adaptive_max)
+adaptive_avg_pool = partial(pool, read_adaptive_avg)
 
 
 def max_unpool(

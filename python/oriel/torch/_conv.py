@@ -18,6 +18,7 @@ from ._operator import define
 from ._run import (
     Form,
     TensorPlan,
+    c_dtype,
     fake,
     form_of,
     in_layout,
@@ -78,8 +79,7 @@ def checked_bias(bias: Tensor | None, input: Tensor, channels: int) -> Tensor | 
 def require_one_device(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
     """One meta tensor sends a call to the fake kernel, whose result would hold no values."""
     require_same_device("weight", weight, input.device)
-    if bias is not None:
-        require_same_device("bias", bias, input.device)
+    require_same_device("bias", bias, input.device)
 
 
 def channel_sums(grad: Tensor) -> Tensor:
@@ -159,6 +159,7 @@ def run_data(grad: Tensor, weight: Tensor, shape: Ints, *geometry: Any) -> Tenso
 
 
 def fake_data(grad: Tensor, weight: Tensor, shape: Ints, *geometry: Any) -> Tensor:
+    require_same_device("weight", weight, grad.device)
     return fake(grad, shape, geometry[-1])
 
 
@@ -184,32 +185,34 @@ conv_bwd_data = define(
 
 
 def plan_weight(
-    grad: Form, input: Form, shape: Ints, channels_last: bool, settings: tuple[Any, ...]
+    grad: Form,
+    input: Form,
+    shape: Ints,
+    channels_last: bool,
+    has_bias: bool,
+    dtype: torch.dtype,
+    settings: tuple[Any, ...],
 ) -> TensorPlan:
     forward = describe(strided("input", input), packed(grad[0], shape, channels_last), settings)
-    desc = abi.ConvBwdDesc(forward=forward, grad=strided("grad", grad))
-    return TensorPlan("conv_bwd_weight", desc, len(shape))
+    output = abi.Tensor(c_dtype("grad", dtype))
+    desc = abi.ConvBwdDesc(forward=forward, grad=strided("grad", grad), output=output)
+    return TensorPlan("conv_bwd_weight", desc, len(shape), has_bias)
 
 
 def run_weight(
     grad: Tensor, input: Tensor, shape: Ints, channels_last: bool, has_bias: bool, *geometry: Any
 ) -> tuple[Tensor, Tensor]:
     grad, input = in_layout(grad, geometry[-1]), in_layout(input, geometry[-1])
-    problem = (
-        form_of(grad),
-        form_of(input),
-        tuple(shape),
-        channels_last,
-        settings_of(grad, geometry),
-    )
-    bias_grad = grad.new_empty(shape[0] if has_bias else 0)
-    operands = {"grad": grad, "input": input, "bias_grad": bias_grad if has_bias else None}
-    return run(plan_weight, problem, input.device, **operands)[0], bias_grad
+    result = (tuple(shape), channels_last, has_bias, grad.dtype)
+    problem = (form_of(grad), form_of(input), *result, settings_of(grad, geometry))
+    weight_grad, bias_grad = run(plan_weight, problem, input.device, grad=grad, input=input)
+    return weight_grad, grad.new_empty(0) if bias_grad is None else bias_grad
 
 
 def fake_weight(
     grad: Tensor, input: Tensor, shape: Ints, channels_last: bool, has_bias: bool, *geometry: Any
 ) -> tuple[Tensor, Tensor]:
+    require_same_device("input", input, grad.device)
     return fake(grad, shape, channels_last), grad.new_empty(shape[0] if has_bias else 0)
 
 

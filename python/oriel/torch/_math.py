@@ -1,6 +1,6 @@
 """Whether a convolution may use TF32, as PyTorch's setting for its own convolutions says.
 
-The operators ask each time that they run, as PyTorch's do. So a gradient follows the setting of the
+Each run asks again, as those of PyTorch's convolutions do. So a gradient follows the setting of the
 backward pass, and compiled code follows a change without being compiled again.
 """
 
@@ -24,6 +24,6 @@ def allows_tf32() -> bool:
     return bool(cudnn.allow_tf32)
 
 
-def math_for(tensor: torch.Tensor) -> Math:
-    is_allowed = tensor.dtype == torch.float32 and is_on_gpu(tensor) and allows_tf32()
-    return Math.TF32 if is_allowed else Math.EXACT
+def math_for(tensor: torch.Tensor, autocast_dtype: torch.dtype | None = None) -> Math:
+    is_f32 = (autocast_dtype or tensor.dtype) == torch.float32
+    return Math.TF32 if is_f32 and is_on_gpu(tensor) and allows_tf32() else Math.EXACT

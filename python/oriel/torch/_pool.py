@@ -103,8 +103,8 @@ def run_forward(
 ) -> tuple[Tensor, Tensor]:
     input = in_layout(input, arguments[-1])
     problem = (form_of(input), index_dtype, *hashable(arguments))
-    output, *indices = run(plan_forward, problem, input.device, input=input)
-    return output, indices[0] if indices else input.new_empty(0, dtype=torch.int64)
+    output, indices = run(plan_forward, problem, input.device, input=input)
+    return output, input.new_empty(0, dtype=torch.int64) if indices is None else indices
 
 
 def pooled_length(length: int, axis: int, pooling: Pooling) -> int:

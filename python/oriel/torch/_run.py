@@ -8,7 +8,7 @@ import torch
 from .. import _abi as abi
 from .._errors import UnsupportedError
 from .._plan import Plan, cached_plan
-from .._torch_device import device_of, require_same_device
+from .._torch_device import Place, device_of, require_same_device
 
 DTYPES = {
     torch.float32: abi.Dtype.F32,
@@ -74,6 +74,24 @@ def in_layout(tensor: torch.Tensor, channels_last: bool) -> torch.Tensor:
     return tensor.contiguous(memory_format=memory_format(tensor.ndim, channels_last))
 
 
+def is_cast(tensor: torch.Tensor | None, dtype: torch.dtype | None) -> bool:
+    """Whether autocast changes the tensor. `dtype` is autocast's type, or None where it is off."""
+    if tensor is None or dtype is None or not tensor.is_floating_point():
+        return False
+    return bool(tensor.dtype != dtype and tensor.dtype != torch.float64)
+
+
+def cast(tensor: Any, dtype: torch.dtype | None) -> Any:
+    return tensor.to(dtype) if is_cast(tensor, dtype) else tensor
+
+
+def cast_input(input: torch.Tensor, dtype: torch.dtype | None, channels_last: bool) -> torch.Tensor:
+    """One copy gives it both its type and its layout."""
+    if not is_cast(input, dtype):
+        return input
+    return input.to(dtype, memory_format=memory_format(input.ndim, channels_last))
+
+
 def fake(
     like: torch.Tensor,
     shape: Sequence[int],
@@ -89,16 +107,61 @@ def fake(
     )
 
 
-class TensorPlan(Plan):
-    """A plan that knows the tensors that it writes, by their fields in `oriel_buffers`."""
+def allocation(tensor: abi.Tensor, rank: int) -> Allocation:
+    return tuple(tensor.lengths[:rank]), tuple(tensor.strides[:rank]), TORCH_DTYPES[tensor.dtype]
 
-    def __init__(self, operation: str, desc: abi.Struct, rank: int) -> None:
+
+class TensorPlan(Plan):
+    """A plan that allocates what it writes: the output, and maybe indices or a bias's gradient."""
+
+    def __init__(self, operation: str, desc: abi.Struct, rank: int, has_bias: bool = False) -> None:
         super().__init__(operation, desc)
-        self.results: dict[str, Allocation] = {}
-        for field in ("output", "indices") if operation == "pool" else ("output",):
-            if (tensor := getattr(self.info, field)).dtype:
-                lengths, strides = tuple(tensor.lengths[:rank]), tuple(tensor.strides[:rank])
-                self.results[field] = (lengths, strides, TORCH_DTYPES[tensor.dtype])
+        self.output = lengths, _, dtype = allocation(self.info.output, rank)
+        self.workspace = ((self.workspace_bytes,), (1,), torch.uint8)
+        self.second: tuple[str, Allocation] | None = None  # With its field in `oriel_buffers`.
+        if has_bias:
+            self.second = ("bias_grad", (lengths[:1], (1,), dtype))
+        elif operation == "pool" and self.info.indices.dtype:
+            self.second = ("indices", allocation(self.info.indices, rank))
+
+    def compute(
+        self,
+        place: Place,
+        input: torch.Tensor | None = None,
+        weight: torch.Tensor | None = None,
+        bias: torch.Tensor | None = None,
+        grad: torch.Tensor | None = None,
+        indices: torch.Tensor | None = None,
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """The device must be current. The operands have the names of `oriel_buffers`."""
+        buffers, output, second = abi.Buffers(), place.empty(*self.output), None
+        buffers.output = output.data_ptr()
+        if input is not None:
+            buffers.input = input.data_ptr()
+        if weight is not None:
+            buffers.weight = weight.data_ptr()
+        if bias is not None:
+            buffers.bias = bias.data_ptr()
+        if grad is not None:
+            buffers.grad = grad.data_ptr()
+        if indices is not None:
+            buffers.indices = indices.data_ptr()
+        if self.second:
+            second = place.empty(*self.second[1])
+            setattr(buffers, self.second[0], second.data_ptr())
+        if self.workspace_bytes:
+            # The allocator reuses it only for later work on this stream, so it may go at once.
+            workspace = place.empty(*self.workspace)
+            buffers.workspace, buffers.workspace_bytes = workspace.data_ptr(), self.workspace_bytes
+        self.run(buffers, place.stream())
+        return output, second
+
+
+def planned(device: torch.device, make: Callable[..., TensorPlan], *problem: Any) -> TensorPlan:
+    """The plan `make(*problem)` for this device."""
+    plan = device_of(device).call(cached_plan, device, make, *problem)
+    assert isinstance(plan, TensorPlan)
+    return plan
 
 
 def run(
@@ -106,24 +169,9 @@ def run(
     problem: tuple[Hashable, ...],
     device: torch.device,
     **operands: torch.Tensor | None,
-) -> list[torch.Tensor]:
-    """Runs the plan `make(*problem)`. The operands have the names of `oriel_buffers`."""
-    buffers = abi.Buffers()
+) -> tuple[torch.Tensor, torch.Tensor | None]:
+    """Plans and computes, for an operator."""
     for name, tensor in operands.items():
-        if tensor is not None:
-            require_same_device(name, tensor, device)
-            setattr(buffers, name, tensor.data_ptr())
-    place = device_of(device)
-    with place.current():
-        stream = place.stream()
-        plan: Any = cached_plan(device, make, *problem)
-        results = []
-        for name, (lengths, strides, dtype) in plan.results.items():
-            results.append(torch.empty_strided(lengths, strides, dtype=dtype, device=device))
-            setattr(buffers, name, results[-1].data_ptr())
-        if plan.workspace_bytes:
-            # The allocator reuses it only for later work on this stream, so it may go at once.
-            workspace = torch.empty(plan.workspace_bytes, dtype=torch.uint8, device=device)
-            buffers.workspace, buffers.workspace_bytes = workspace.data_ptr(), plan.workspace_bytes
-        plan.run(buffers, stream)
-    return results
+        require_same_device(name, tensor, device)
+    place, plan = device_of(device), planned(device, make, *problem)
+    return place.call(lambda: plan.compute(place, **operands))

@@ -26,8 +26,9 @@ WARM_UPS = 2
 
 # A memory format is timed no further once it has taken this many times as long as the other.
 HOPELESS = 2.0
-# With --quick, one that took this many times as long in a graph is left out of the other modes.
-BEATEN = 1.1
+# With --quick, one that took this many times as long in a graph is left out of the other modes,
+# unless the graph took under so many seconds: then the host decides which is better in those.
+BEATEN, SHORT = 1.1, 2e-3
 
 # The outputs may differ by this part of their norm, which covers TF32, and by a few times what
 # autocast costs the stock model.
@@ -158,7 +159,7 @@ def compare(name: str, case: Case, arguments: argparse.Namespace) -> bool:
         sides = " | ".join(f"{1e3 * times[each]:.3f} | {each.channels}" for each in (theirs, ours))
         speed_up = times[theirs] / times[ours]
         print(f"| {name} | {mode} | {sides} | {speed_up:.2f} | {difference:.1e} |", flush=True)
-        if arguments.quick and mode == "graph":
+        if arguments.quick and mode == "graph" and times[theirs] > SHORT:
             entrants = within(BEATEN, times)
     return agrees
 
@@ -178,8 +179,6 @@ def main() -> int:
     arguments = parser.parse_args()
 
     torch.backends.cudnn.benchmark = True
-    if DEVICE == "cuda":  # Otherwise each of cuDNN's searches gives all free memory back.
-        torch._C._cudnn_set_conv_benchmark_empty_cache(False)
     device = torch.cuda.get_device_name() if DEVICE == "cuda" else "The emulator"
     print(f"{device}, PyTorch {torch.__version__}, Oriel {oriel.version()}\n")
     print("| Model | Mode | Stock, ms | Channels | Oriel, ms | Channels | Speed-up | Difference |")

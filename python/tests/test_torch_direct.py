@@ -54,7 +54,7 @@ def half_precision(enabled=True):
 def test_a_second_call_has_no_checks_no_plans_and_no_operators(monkeypatch):
     def step():
         with half_precision():
-            return outcome(ours.max_pool2d(ours.conv2d(*inputs, stride=[1, 1]), 2), *inputs)
+            return outcome(ours.avg_pool2d(network(ours, *inputs), [2, 2]), *inputs)
 
     inputs = operands()
     first = step()
@@ -136,10 +136,11 @@ def test_weights_that_autocast_copies_are_read_at_each_call():
             assert_close(ours.conv2d(x, weight, bias), stock.conv2d(x, weight, bias).half())
 
 
-def test_f32_weights_get_gradients_that_were_never_rounded_to_autocasts_type():
+@pytest.mark.parametrize("name", ["conv1d", "conv_transpose1d"])
+def test_f32_weights_get_gradients_that_were_never_rounded_to_autocasts_type(name):
     x, weight, bias = torch.ones(1, 1, 2049, device=DEVICE), whole(1, 1, 1), whole(1)
     with half_precision():
-        y = ours.conv1d(x, weight, bias)
+        y = getattr(ours, name)(x, weight, bias)
     y.sum().backward()
     assert (weight.grad.item(), bias.grad.item()) == (2049, 2049)
 
@@ -283,6 +284,24 @@ def test_the_profiler_names_a_direct_call(mode):
     names = {event.name for event in profile.events()}
     assert {"oriel::conv", "oriel::pool", "oriel::conv_transposed"} <= names
     assert_close(y, network(stock, *inputs))
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, LAST], ids=["first", "last"])
+def test_a_step_copies_only_what_autocast_must(layout):
+    def step():
+        model.zero_grad()
+        with half_precision():
+            y = model(x)
+        y.backward(y.detach())
+
+    layers = nn.Conv2d(2, 4, 3), nn.MaxPool2d(2, 1), nn.Conv2d(4, 4, 1, groups=4, bias=False)
+    model = convert(nn.Sequential(*layers)).to(DEVICE, memory_format=layout)
+    x = whole(1, 2, 5, 5).detach()
+    step()
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        step()
+    names = [event.name for event in profile.events()]
+    assert names.count("aten::copy_") == len([x, *model.parameters()])
 
 
 def test_compiled_autograd_takes_over_a_direct_call():

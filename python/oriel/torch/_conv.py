@@ -82,8 +82,8 @@ def require_one_device(input: Tensor, weight: Tensor, bias: Tensor | None) -> No
     require_same_device("bias", bias, input.device)
 
 
-def channel_sums(grad: Tensor) -> Tensor:
-    return grad.sum([0, *range(2, grad.ndim)])
+def channel_sums(grad: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    return grad.sum([0, *range(2, grad.ndim)], dtype=dtype)
 
 
 def save_operands(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -276,15 +276,19 @@ def fake_transposed(input: Tensor, weight: Tensor, bias: Tensor | None, *geometr
     return fake(input, (input.shape[0], weight.shape[1] * geometry[4], *lengths), geometry[-1])
 
 
+def untransposed(geometry: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[int]]:
+    """The geometry of the convolution that leads back from the output to the input, and how many
+    outputs it has beyond the input's end. An output padding of a stride or more gives it some."""
+    stride, dilation, padding, output_padding, groups, channels_last = geometry
+    back = (stride, dilation, padding, padding, groups, int(abi.Boundary.ZERO), channels_last)
+    return back, [extra // step for extra, step in zip(output_padding, stride, strict=True)]
+
+
 def differentiate_transposed(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    """It is the data gradient of a convolution whose input has the shape of `grad`."""
     (input, weight), (input_shape, weight_shape) = ctx.saved_tensors, ctx.shapes
     needs_input, needs_weight, needs_bias = ctx.needs_input_grad[:3]
-    stride, dilation, padding, output_padding, groups, channels_last = ctx.arguments
-    geometry = (stride, dilation, padding, padding, groups, int(abi.Boundary.ZERO), channels_last)
-    grad = in_layout(grad, channels_last)
-    # An output padding of a stride or more gives that convolution outputs beyond the input's end.
-    surplus = [extra // step for extra, step in zip(output_padding, stride, strict=True)]
+    geometry, surplus = untransposed(ctx.arguments)
+    grad = in_layout(grad, geometry[-1])
     input_grad = weight_grad = None
     if needs_input:
         input_grad = conv(grad, weight, None, *geometry)

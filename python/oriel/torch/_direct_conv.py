@@ -36,6 +36,7 @@ class Kind(NamedTuple):
     plan: Callable[..., TensorPlan]
     differentiate: Callable[..., Gradients]
     apply: Callable[..., Any]
+    is_transposed: bool
 
 
 def copy_of(given: Tensor | None, needed: Tensor | None) -> Allocation | None:
@@ -67,9 +68,10 @@ class Convolution:
         self.input_copy, self.weight_copy, self.bias_copy = map(
             copy_of, operands, (input, weight, bias)
         )
-        self.shapes = (input.shape, weight.shape)
+        self.shapes = (tuple(input.shape), tuple(weight.shape))
         self.weight_is_channels_last = is_channels_last(weight)
-        self.widens = operands[1].dtype == torch.float32
+        self.gradient_dtype = torch.float32 if operands[1].dtype == torch.float32 else weight.dtype
+        self.has_surplus = kind.is_transposed and any(_conv.untransposed(geometry)[1])
 
     def adapted(self, input: Tensor) -> Tensor:
         input = cast_input(input, self.autocast_dtype, self.channels_last)
@@ -96,38 +98,53 @@ class Convolution:
 
 
 class Backward:
-    """The gradients that are needed, of the input or the weights or both."""
+    """The gradients that a convolution needs, for one form of `grad` and of the saved tensors."""
 
     def __init__(self, layer: Convolution, needs: tuple[bool, ...], *operands: Any) -> None:
         for name, tensor in zip(("grad", "input", "weight"), operands, strict=True):
             require_same_device(name, tensor, layer.device)
-        self.place, self.channels_last = layer.place, layer.channels_last
+        self.layer, self.is_transposed = layer, layer.kind.is_transposed
         grad, input = self.adapted(*operands[:2])
         self.copies = grad is not operands[0] or input is not operands[1]
-        settings = _conv.settings_of(grad, layer.geometry)
-        input_shape, weight_shape = map(tuple, layer.shapes)
-        self.data = self.weights = None
-        if needs[0]:
-            problem = (form_of(grad), form_of(operands[2]), input_shape, settings)
-            self.data = planned(layer.device, _conv.plan_data, *problem)
-        if needs[1]:
-            dtype = torch.float32 if layer.widens else grad.dtype
-            result = (weight_shape, layer.weight_is_channels_last, needs[2], dtype)
-            forms = (form_of(grad), form_of(input))
-            self.weights = planned(layer.device, _conv.plan_weight, *forms, *result, settings)
+        geometry = _conv.untransposed(layer.geometry)[0] if self.is_transposed else layer.geometry
+        self.settings = _conv.settings_of(grad, geometry)
+        # An ordinary convolution's weight gradient brings the bias's with it.
+        self.sums_bias = needs[2] and (self.is_transposed or not needs[1])
+        has_bias = needs[2] and not self.sums_bias
+        self.data = self.plan_data(grad, operands[2]) if needs[0] else None
+        self.weights = self.plan_weights(grad, input, has_bias) if needs[1] else None
 
     def adapted(self, grad: Tensor, input: Any) -> tuple[Tensor, Any]:
-        grad = in_layout(grad, self.channels_last)
-        return grad, None if input is None else in_layout(input, self.channels_last)
+        grad = in_layout(grad, self.layer.channels_last)
+        return grad, None if input is None else in_layout(input, self.layer.channels_last)
 
-    def compute(self, grad: Tensor, input: Any, weight: Any) -> Gradients:
+    def plan_data(self, grad: Tensor, weight: Tensor) -> TensorPlan:
+        device, forms = self.layer.device, (form_of(grad), form_of(weight))
+        if self.is_transposed:
+            return planned(device, _conv.plan_forward, *forms, self.settings)
+        return planned(device, _conv.plan_data, *forms, self.layer.shapes[0], self.settings)
+
+    def plan_weights(self, grad: Tensor, input: Tensor, has_bias: bool) -> TensorPlan:
+        layer = self.layer
+        tensors = (input, grad) if self.is_transposed else (grad, input)
+        result = (layer.shapes[1], layer.weight_is_channels_last, has_bias, layer.gradient_dtype)
+        problem = (*map(form_of, tensors), *result, self.settings)
+        return planned(layer.device, _conv.plan_weight, *problem)
+
+    def compute(self, grad: Any, input: Any, weight: Any) -> Gradients:
         if self.copies:
             grad, input = self.adapted(grad, input)
-        input_grad = weight_grad = bias_grad = None
-        if self.data:
-            input_grad, _ = self.data.compute(self.place, weight=weight, grad=grad)
+        place, input_grad, weight_grad, bias_grad = self.layer.place, None, None, None
+        # In the convolution that leads back from a transposed one's output, `grad` is the input.
+        read, incoming = (grad, input) if self.is_transposed else (input, grad)
+        if self.data and self.is_transposed:
+            input_grad, _ = self.data.compute(place, grad, weight)
+        elif self.data:
+            input_grad, _ = self.data.compute(place, weight=weight, grad=grad)
         if self.weights:
-            weight_grad, bias_grad = self.weights.compute(self.place, input, grad=grad)
+            weight_grad, bias_grad = self.weights.compute(place, read, grad=incoming)
+        if self.sums_bias:
+            bias_grad = _conv.channel_sums(grad, self.layer.gradient_dtype)
         return input_grad, weight_grad, bias_grad, None
 
 
@@ -145,10 +162,10 @@ def forward(
 
 def backward(ctx: Any, grad: Tensor | None, copy_grad: Tensor | None) -> Gradients:
     layer, needs, saved = ctx.layer, ctx.needs_input_grad, ctx.saved_tensors
-    is_first_order = grad is not None and copy_grad is None and not is_grad_enabled()
-    has_plans = needs[1] or not needs[2]  # The bias's gradient comes only with the weights'.
-    facts = facts_of(grad, *saved) if is_first_order and has_plans else None
-    if grad is None or facts is None:
+    if grad is None:
+        return None, copy_grad, None, None
+    is_plain = copy_grad is None and not is_grad_enabled() and not layer.has_surplus
+    if not (is_plain and (facts := facts_of(grad, *saved))):
         return by_operators(layer, needs, saved, grad, copy_grad)
     key = (layer, needs, facts, math_for(grad))
     call = find(key) or keep(Backward(layer, needs, grad, *saved), key)
@@ -156,19 +173,13 @@ def backward(ctx: Any, grad: Tensor | None, copy_grad: Tensor | None) -> Gradien
     return gradients
 
 
-def backward_transposed(ctx: Any, grad: Tensor | None, copy_grad: Tensor | None) -> Gradients:
-    return by_operators(ctx.layer, ctx.needs_input_grad, ctx.saved_tensors, grad, copy_grad)
-
-
 def by_operators(
     layer: Convolution,
     needs: tuple[bool, ...],
     saved: tuple[Any, ...],
-    grad: Tensor | None,
+    grad: Tensor,
     copy_grad: Tensor | None,
 ) -> Gradients:
-    if grad is None:
-        return None, copy_grad, None, None
     ctx = SimpleNamespace(
         saved_tensors=saved,
         needs_input_grad=needs,
@@ -187,10 +198,12 @@ ORDINARY = Kind(
     _conv.plan_forward,
     _conv.differentiate_forward,
     recorded("oriel::conv", forward, backward),
+    is_transposed=False,
 )
 TRANSPOSED = Kind(
     _conv.conv_transposed,
     _conv.plan_transposed,
     _conv.differentiate_transposed,
-    recorded("oriel::conv_transposed", forward, backward_transposed),
+    recorded("oriel::conv_transposed", forward, backward),
+    is_transposed=True,
 )

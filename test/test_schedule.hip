@@ -126,6 +126,16 @@ START_TEST(rule_takes_what_suits_then_the_cheapest_then_the_last_fallback_then_n
 }
 END_TEST
 
+START_TEST(earlier_part_of_a_table_chooses_before_a_later_one) {
+    oriel_plan plan = plan_from<>();
+    const oriel_table table = {{instances_of<Named<'g'>>(),
+                                instances_of<Estimated<'a', 5>, Estimated<'b', 3>>(),
+                                instances_of<Suiting<'x'>, Estimated<'c', 1>, Plain>()}};
+    oriel_draft draft = oriel_start_draft(nullptr, 0, 0, ORIEL_ALL_CONDITIONS);
+    ck_assert_str_eq(oriel_select(&table, &plan.description.problem, &draft).instance->name, "b");
+}
+END_TEST
+
 START_TEST(instance_whose_launch_is_too_large_does_not_support_the_problem) {
     typedef Suiting<'x'> X;
     expect_choice(plan_from<Sized<X, (1 << 24) - 1, 256>>(), "x", "x: suits");
@@ -225,6 +235,7 @@ END_TEST
 int main() {
     const TTest *const tests[] = {
         rule_takes_what_suits_then_the_cheapest_then_the_last_fallback_then_naive,
+        earlier_part_of_a_table_chooses_before_a_later_one,
         instance_whose_launch_is_too_large_does_not_support_the_problem,
         sequence_repeats_over_pieces_of_the_batch_and_is_stored_once,
         run_with_no_workspace_gets_the_substitute_or_else_the_rules_choice,

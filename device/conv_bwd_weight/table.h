@@ -9,8 +9,7 @@
 #include <oriel/device/core/march_tiles.h>
 #include <oriel/device/core/table.h>
 
-#if defined(ORIEL_PLATFORM_CPU) || (defined(ORIEL_PLATFORM_NVIDIA) && __CUDACC_VER_MAJOR__ >= 12)
-#define ORIEL_MAY_HAVE_SM90A 1
+#ifdef ORIEL_MAY_HAVE_SM90A
 #include <oriel/device/conv_bwd_weight/weights_sm90.h>
 #endif
 

@@ -25,7 +25,7 @@ static inline const char *oriel_ground_text(oriel_ground ground) {
     case ORIEL_BY_SUITING:
         return "it is the first that suits the problem";
     case ORIEL_BY_ESTIMATE:
-        return "none suits the problem, and it has the lowest estimate";
+        return "none of its kind suits the problem, and it has the lowest estimate of those";
     case ORIEL_BY_FALLING_BACK:
         return "none suits the problem or has an estimate, and it is the last fallback";
     case ORIEL_BY_NAME:

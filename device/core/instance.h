@@ -23,7 +23,8 @@ typedef struct oriel_instance_list {
 enum { ORIEL_TABLE_PARTS = 4 };
 
 /* The instances for one operation and type in the order of preference, with `naive` last. Each
- * part may come from a translation unit of its own, and may be empty. */
+ * part is one kind of kernel, whose estimates are compared only with each other. It may come from a
+ * translation unit of its own, and may be empty. */
 typedef struct oriel_table {
     oriel_instance_list parts[ORIEL_TABLE_PARTS];
 } oriel_table;

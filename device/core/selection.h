@@ -80,22 +80,32 @@ static inline oriel_choice oriel_chosen(const oriel_instance *instance, oriel_gr
     return choice;
 }
 
-/* The whole selection rule, which also appends the chosen launches. Of the instances that support
- * the problem, it takes the first that suits it; or else the one with the lowest estimate; or else
- * the last fallback; or else the last row, which is `naive`. */
-static inline oriel_choice oriel_select(const oriel_table *table, const oriel_problem *p,
-                                        oriel_draft *draft) {
-    const int count = oriel_instance_count(table);
-    for (int i = 0; i < count; i++) {
-        const oriel_instance *row = oriel_instance_at(table, i);
+/* Of a list's instances that support the problem, the first that suits it, or else the one with the
+ * lowest estimate. It appends the chosen launches. */
+static inline oriel_choice oriel_select_among(oriel_instance_list list, const oriel_problem *p,
+                                              oriel_draft *draft) {
+    for (int i = 0; i < list.count; i++) {
+        const oriel_instance *row = &list.items[i];
         if (row->suits && !row->refusal(p) && row->suits(p) && !oriel_try_instance(row, p, draft))
             return oriel_chosen(row, ORIEL_BY_SUITING);
     }
-    for (oriel_bid bid = {0, -1}; (bid = oriel_next_bid(table, p, bid)).number >= 0;) {
-        const oriel_instance *row = oriel_instance_at(table, bid.number);
-        if (!oriel_try_instance(row, p, draft))
-            return oriel_chosen(row, ORIEL_BY_ESTIMATE);
+    const oriel_table table = {{list}};
+    for (oriel_bid bid = {0, -1}; (bid = oriel_next_bid(&table, p, bid)).number >= 0;)
+        if (!oriel_try_instance(&list.items[bid.number], p, draft))
+            return oriel_chosen(&list.items[bid.number], ORIEL_BY_ESTIMATE);
+    return oriel_chosen(NULL, ORIEL_BY_ESTIMATE);
+}
+
+/* The whole selection rule. It takes the choice of the first part of the table that has one; or
+ * else the last fallback; or else the last row, which is `naive`. */
+static inline oriel_choice oriel_select(const oriel_table *table, const oriel_problem *p,
+                                        oriel_draft *draft) {
+    for (int part = 0; part < ORIEL_TABLE_PARTS; part++) {
+        const oriel_choice choice = oriel_select_among(table->parts[part], p, draft);
+        if (choice.instance)
+            return choice;
     }
+    const int count = oriel_instance_count(table);
     for (int i = count - 1; i >= 0; i--) {
         const oriel_instance *row = oriel_instance_at(table, i);
         if (row->is_fallback && !row->refusal(p) && !oriel_try_instance(row, p, draft))

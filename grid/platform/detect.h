@@ -29,4 +29,9 @@
 #define ORIEL_PLATFORM_NAME "cpu"
 #endif
 
+/* Whether this compiler can take Hopper's own kernels. Planning asks whether it did. */
+#if defined(ORIEL_PLATFORM_CPU) || (defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ >= 12)
+#define ORIEL_MAY_HAVE_SM90A 1
+#endif
+
 #endif

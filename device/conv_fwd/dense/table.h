@@ -8,8 +8,7 @@
 #include <oriel/device/core/march_tiles.h>
 #include <oriel/device/core/table.h>
 
-#if defined(ORIEL_PLATFORM_CPU) || (defined(ORIEL_PLATFORM_NVIDIA) && __CUDACC_VER_MAJOR__ >= 12)
-#define ORIEL_MAY_HAVE_SM90A 1
+#ifdef ORIEL_MAY_HAVE_SM90A
 #include <oriel/device/conv_fwd/dense/conv_flat_sm90.h>
 #include <oriel/device/conv_fwd/dense/conv_turned_sm90.h>
 #endif
@@ -78,39 +77,25 @@ struct DenseTable {
     typedef Table<> HopperFlat, HopperWide, HopperTurned;
 #endif
 
-    // Marks a row that suits a problem if no other here has a lower estimate. The table so keeps
-    // its place in the order of preference (selection.h), ahead of the filters.
-    template <class Row>
-    struct Rival : Row {
-        static bool suits(const oriel_problem &p) { return Row::estimate(p) <= lowest_estimate(p); }
-    };
-
     // clang-format off
     typedef Table<
-        If<hopper && rounded && brief, Rival<HopperWide>>,
-        If<hopper && rounded && brief, Rival<HopperTurned>>,
-        If<hopper && rounded,          Rival<HopperFlat>>,
-        If<hopper && rounded,          Rival<Hopper<Hopper128>>>,
-        If<hopper && half,             Rival<Hopper<Hopper144>>>,
-        If<hopper && half,             Rival<Hopper<Hopper96>>>,
-        If<hopper && half,             Rival<Hopper<Volume64>>>,
-        If<hopper && rounded,          Rival<Hopper<Tile64>>>,
-        If<hopper && rounded,          Rival<Hopper<Hopper32>>>,
-        If<hopper && half,             Rival<Hopper<Hopper16>>>,
-        If<rounded,                    Rival<Flat>>,
-        If<up_to_f32,                  Rival<Portable<Tile64>>>,
-        If<up_to_f32,                  Rival<Portable<Tile32>>>,
-        If<up_to_f32,                  Rival<Portable<Tile16>>>,
+        If<hopper && rounded && brief, HopperWide>,
+        If<hopper && rounded && brief, HopperTurned>,
+        If<hopper && rounded,          HopperFlat>,
+        If<hopper && rounded,          Hopper<Hopper128>>,
+        If<hopper && half,             Hopper<Hopper144>>,
+        If<hopper && half,             Hopper<Hopper96>>,
+        If<hopper && half,             Hopper<Volume64>>,
+        If<hopper && rounded,          Hopper<Tile64>>,
+        If<hopper && rounded,          Hopper<Hopper32>>,
+        If<hopper && half,             Hopper<Hopper16>>,
+        If<rounded,                    Flat>,
+        If<up_to_f32,                  Portable<Tile64>>,
+        If<up_to_f32,                  Portable<Tile32>>,
+        If<up_to_f32,                  Portable<Tile16>>,
         If<f64,                        ConvTiledMethod<T, Epilogue>>
     > Rows;
     // clang-format on
-
-    static double lowest_estimate(const oriel_problem &p) {
-        return remembered(p, [&] {
-            const oriel_table table = table_of<Rows>();
-            return oriel_next_bid(&table, &p, {0, -1}).microseconds;
-        });
-    }
 };
 
 template <class T, class Epilogue = Activation<Real<T>>>

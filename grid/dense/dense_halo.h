@@ -101,8 +101,13 @@ struct HaloStaging {
 
     ORIEL_DEVICE Line<T> line(int number) const {
         const int row = halo.rows.take_digit(number), plane = halo.planes.take_digit(number);
-        const int d = source(ORIEL_D, first_plane + plane * halo.spacing[ORIEL_D]),
-                  h = source(ORIEL_H, first_row + row * halo.spacing[ORIEL_H]);
+        int d = first_plane + plane * halo.spacing[ORIEL_D];
+        int h = first_row + row * halo.spacing[ORIEL_H];
+        // A producer feels each jump, so the usual problem takes one past both maps.
+        if (halo.maps[ORIEL_D].is_mapped || halo.maps[ORIEL_H].is_mapped) {
+            d = source(ORIEL_D, d);
+            h = source(ORIEL_H, h);
+        }
         return {is_within(d, axis[ORIEL_D].in) && is_within(h, axis[ORIEL_H].in),
                 (first_chunk + number) * chunk_depth<T>(),
                 bytes_to(ORIEL_D, d) + bytes_to(ORIEL_H, h) +

@@ -5,7 +5,7 @@
 
 # Calls `$1 FAULT TEST FILE RIGHT WRONG` for each. RIGHT must stand once in FILE, a header.
 each_fault() {
-    "$1" 'A halo one input short' instances_pool device/pool_fwd/separable_layout.h \
+    "$1" 'A halo one input short' instances_pool device/pool_fwd/tile_shape.h \
         'span(d, sides[d]);' 'span(d, sides[d]) - (axis(d).window > 2);'
     "$1" 'The last of equal values wins' instances_pool grid/reducers.h \
         'later.x > earlier.x' 'later.x >= earlier.x'
@@ -13,9 +13,11 @@ each_fault() {
         'counts_pad ? axis.pad_after : 0' 'axis.pad_after'
     "$1" 'A band one tap too long' pool_rules grid/pool/gridwise_pool_separable.h \
         'uint32_t(band >= bands.full)' 'uint32_t(band > bands.full)'
+    "$1" 'An open window that skips a plane' pool_rules grid/pool/gridwise_pool_volumes.h \
+        'i > first && i <= w' 'i > first && i < w'
     "$1" 'A tile that cuts a pass in place' pool_rules device/pool_fwd/separable_problem.h \
         'is_in_place && !of[d]' 'false && !of[d]'
-    "$1" 'Gathered taps that ignore a dilation' instances_pool device/pool_fwd/separable_tiling.h \
+    "$1" 'Gathered taps that ignore a dilation' instances_pool device/pool_fwd/tiling.h \
         'step * int(axis.dilation)' 'step'
     "$1" 'Odd columns staged over the last even one' instances_conv \
         device/conv_fwd/filter/lines_tiling.h 'oriel_ceil_div(layout.staged(ORIEL_W), 2)' \

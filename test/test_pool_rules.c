@@ -334,6 +334,34 @@ START_TEST(huge_window_is_taken_in_bands) {
     check_banded(&problem);
 }
 
+/* Each length of window along a block's march has code of its own. The line is long and the planes
+ * are small, so that runs take many steps and no other dimension can be marched along. */
+START_TEST(march_of_a_block_takes_every_window_up_to_its_longest) {
+    static const struct {
+        oriel_pool_op op;
+        oriel_dtype dtype;
+        const char *instance;
+    } kinds[] = {{ORIEL_POOL_AVG, ORIEL_F32, "pool_volumes_f32_sum_4x2_taps21"},
+                 {ORIEL_POOL_MIN, ORIEL_I8, "pool_volumes_i8_minmax_3x2_taps21"}};
+    for (int64_t window = 1; window <= 21; window++) {
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            const test_problem problem = {
+                .pool = {.op = kinds[i].op,
+                         .spatial_axes = 2,
+                         .input = {.dtype = kinds[i].dtype, .lengths = {1, 1, 600, 37}},
+                         .window = {window, 1 + (window % 9)},
+                         .stride = {window % 4 == 0 ? 3 : 1, 1},
+                         .dilation = {window % 4 == 1 ? 2 : 1, 1},
+                         .padding = ORIEL_PADDING_SAME,
+                         .boundary =
+                             window % 3 == 0 ? ORIEL_BOUNDARY_WRAP : ORIEL_BOUNDARY_DEFAULT}};
+            test_trial trial = trial_exact(&problem, test_seed());
+            check_instance(&trial, kinds[i].instance, (run_options){0});
+            trial_destroy(&trial);
+        }
+    }
+}
+
 int main(void) {
     return RUN_TESTS(
         "pool rules", stride_defaults_to_the_window, windows_may_overlap,
@@ -348,5 +376,5 @@ int main(void) {
         count_pad_counts_the_padding_but_not_the_ceil_overhang,
         empty_window_averages_and_sums_to_zero, f16_average_of_many_ones_is_exactly_one,
         sums_are_rounded_once, two_passes_work_in_place_with_no_workspace,
-        huge_window_is_taken_in_bands);
+        huge_window_is_taken_in_bands, march_of_a_block_takes_every_window_up_to_its_longest);
 }

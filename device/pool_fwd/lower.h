@@ -64,6 +64,12 @@ Range<Int> counted_range(const oriel_problem &p, const oriel_axis &axis) {
             Int(axis.in + (counts_pad ? axis.pad_after : 0))};
 }
 
+// The caller's own reducer ignores `op`, and may always want the divisor.
+template <class Reducer>
+bool may_divide(const oriel_problem &p) {
+    return !is_exact<Reducer>() && (p.op != ORIEL_POOL_SUM || !ReducerTraits<Reducer>::is_built_in);
+}
+
 // What multiplies the counts of the axes, each of which is at least 1.
 template <class T>
 Real<T> given_divisor(const oriel_problem &p) {

@@ -2,14 +2,49 @@
 #ifndef ORIEL_DEVICE_POOL_FWD_POOL_SEPARABLE_H
 #define ORIEL_DEVICE_POOL_FWD_POOL_SEPARABLE_H
 
-#include <oriel/device/pool_fwd/separable_tiling.h>
+#include <oriel/device/pool_fwd/separable_layout.h>
+#include <oriel/device/pool_fwd/tiling.h>
+#include <oriel/grid/pool/gridwise_pool_separable.h>
 
 namespace oriel {
 namespace internal {
 
+inline void lower_bundles(const SeparableLayout &layout, SeparableTiling &params) {
+    const SeparableKernel &kernel = layout.p->kernel;
+    const oriel_axis &axis = layout.p->of[layout.along].axis;
+    const int phases = int(layout.p->phases[layout.along]), stride = int(axis.stride);
+    params.output_steps = {phases * (layout.slides ? kernel.bundle : 1),
+                           phases * int(layout.spacing())};
+    params.input_steps = {params.output_steps.between * (layout.slides ? stride : 1),
+                          params.output_steps.within * stride};
+    params.tap_spacing = divider(params.input_steps.within);
+    params.tap_bytes = params.input_steps.within * params.dimensions[bundled].steps.input;
+
+    const int taps = int(layout.fetched_taps()), strands = int(layout.strands());
+    params.strands = divider(strands);
+    params.strand_taps = ceil_div(taps, strands);
+    params.long_strands = taps - (params.strand_taps - 1) * strands;
+    params.goes =
+        params.long_strands * ceil_div(params.strand_taps, kernel.longest) +
+        (strands - params.long_strands) * ceil_div(params.strand_taps - 1, kernel.longest);
+    params.strand_step = int(axis.dilation);
+}
+
+inline void lower_tiling(const SeparableLayout &layout, const TileShape::Passes &passes,
+                         SeparableTiling &params) {
+    lower_dimensions(layout, params);
+    lower_bundles(layout, params);
+    lower_passes(layout, passes, params);
+    params.part_step = lower_gathering(layout, passes, params);
+    for (int i = 0; i < params.pass_count; i++)
+        params.pass_dimensions[i] = passes.dimensions[i];
+    params.bands = int(layout.band_count());
+    params.totals = params.second_buffer + passes.buffer_parts[1] * layout.p->kernel.part_bytes;
+}
+
 template <class Tile, class T, class Reducer>
 struct PoolSeparableMethod : Method {
-    typedef SeparableBlock<Tile, T, Reducer> Block;
+    typedef Bundles<Tile, T, Reducer> Bundle;
     typedef SeparableParams<T, Reducer> Params;
 
     static void label(Label &name) {
@@ -19,16 +54,11 @@ struct PoolSeparableMethod : Method {
         name.add(Tile::banded ? "_banded" : Tile::bounded ? "_bounded" : "");
     }
 
-    // The caller's own reducer ignores `op`, and may always want the divisor.
-    static bool divides(const oriel_problem &p) {
-        return p.op != ORIEL_POOL_SUM || !ReducerTraits<Reducer>::is_built_in;
-    }
-
     static SeparableProblem problem(const oriel_problem &p, const oriel_axis *divided) {
         // An instruction combines a word, and each word of a tap takes one to lift.
-        constexpr int part_words = sizeof(typename Block::Piece) / 4;
+        constexpr int part_words = sizeof(typename Bundle::Piece) / 4;
         constexpr int tap_words = Tile::pack > 1 ? part_words : 1;
-        SeparableKernel kernel;
+        SeparableKernel kernel = {};
         kernel.bundle = Tile::bundle;
         kernel.batch = Tile::batch;
         kernel.longest = Tile::longest;
@@ -38,11 +68,12 @@ struct PoolSeparableMethod : Method {
         kernel.pack = Tile::pack;
         kernel.input_bytes = Tile::pack * sizeof(T);
         kernel.element_bytes = Tile::pack * sizeof(ResultOf<T, Reducer>);
-        kernel.parts = Block::parts;
-        kernel.part_bytes = sizeof(typename Block::Piece);
+        kernel.parts = Bundle::parts;
+        kernel.part_cells = Bundle::Piece::size;
+        kernel.part_bytes = sizeof(typename Bundle::Piece);
         kernel.combine = has_indices<Reducer>() ? part_words * 5 / 2 : part_words;
         kernel.lift = tap_words + (has_indices<Reducer>() ? 8 : 2);
-        return {p, kernel, divided, !is_exact<Reducer>() && divides(p)};
+        return {p, kernel, divided, may_divide<Reducer>(p)};
     }
 
     static const char *refusal(const oriel_problem &p) { return refusal(p, p.axis); }
@@ -65,24 +96,11 @@ struct PoolSeparableMethod : Method {
             return "a window that spans thousands of inputs";
         if (Tile::pack > 1 && !(p.aligned && Dimensions(p, divided).can_pack(Tile::pack)))
             return "whole aligned packs along a dimension that the window ignores";
-        return problem(p, divided).is_near ? nullptr
-                                           : "steps under 2^31 bytes along all but one dimension";
+        return problem(p, divided).refusal();
     }
 
     static double estimate(const oriel_problem &p) {
         return remembered(p, [&] { return SeparableLayout::choose(problem(p, p.axis)).time; });
-    }
-
-    static void lower_divisor(const SeparableLayout &layout, Params &params) {
-        const SeparableProblem &p = *layout.p;
-        const auto taps = [&](int d) {
-            return Real<T>(p.divisor != 0 ? 1 : p.of[d].divided.window);
-        };
-        params.divisor = given_divisor<T>(p);
-        for (int d = 0; d < tile_rank; d++)
-            if (d != layout.along && !p.varies(d))
-                params.divisor *= taps(d);
-        params.bundled_taps = taps(layout.along);
     }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
@@ -99,18 +117,14 @@ struct PoolSeparableMethod : Method {
         Launch<Params> launch(schedule);
         launch.may_start_early();
         Params &params = launch.params;
-        launch.bind(params.input, input);
-        launch.bind(params.output, output);
+        lower_operands(layout, input, output, launch);
         if (p.index_dtype == ORIEL_I64)
             launch.bind(params.indices64, ORIEL_INDICES);
         if (p.index_dtype == ORIEL_I32)
             launch.bind(params.indices32, ORIEL_INDICES);
-        lower_functor(p, params.reducer, launch);
 
         const SeparableLayout::Passes passes = layout.passes();
         lower_tiling(layout, passes, params);
-        lower_divisor(layout, params);
-        params.pad_value = Real<T>(p.pad_value);
         launch.add(pool_separable<Tile, T, Reducer>, layout.blocks(), layout.threads(passes),
                    layout.shared_bytes(passes));
     }

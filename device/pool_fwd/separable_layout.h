@@ -1,73 +1,28 @@
-// Internal. The tile of gridwise_pool_separable.h: its shape, its passes, and what it costs.
+// Internal. The tile of gridwise_pool_separable.h: its bundles and bands, and what it costs.
 #ifndef ORIEL_DEVICE_POOL_FWD_SEPARABLE_LAYOUT_H
 #define ORIEL_DEVICE_POOL_FWD_SEPARABLE_LAYOUT_H
 
-#include <oriel/device/core/tile_search.h>
-#include <oriel/device/pool_fwd/separable_problem.h>
+#include <oriel/device/pool_fwd/tile_shape.h>
 
 namespace oriel {
 namespace internal {
 
 // See estimate.h. They count instructions, unless their names give another unit.
-struct SeparableCosts {
+struct SeparableCosts : PassCosts {
     // The fetch. A go is the taps of one window that a thread takes at once.
     static constexpr double bundle = 53, go = 13, lift = 1.1, edge_load = 1.5, combine = 1.5;
     static constexpr double mapped_load = 9; // counted in the code, and not fitted
-    static constexpr double go_waits = 1.9, load_line_clocks = 0.95;
+    static constexpr double band_part = 30, go_waits = 1.9, load_line_clocks = 0.95;
     static constexpr double tile_l2_share = 0.64, load_l2_share = 0.071;
-
-    // A pass.
-    static constexpr double group = 110, group_tap = 9.8, group_output = 3.1, group_combine = 2.5;
-    static constexpr double part_clocks = 0.29, barrier_waits = 0.33, band_part = 30;
 
     // The stores.
     static constexpr double finish = 190, store = 3.9, index = 6.4, own_divisor = 12, divide = 2.5;
-    static constexpr double gathered_row = 6.1, gathered_tap = 3.6, gathered_part = 2,
-                            gathered_combine = 2.3;
-    static constexpr double gathered_clocks = 0.15, conflict_share = 1.3, gathered_latency = 7.2;
     static constexpr double store_line_clocks = 1.4, store_l2_share = 0.96, store_line_bytes = 39;
 };
 
-struct SeparableLayout {
+struct SeparableLayout : TileShape {
     typedef SeparableCosts Cost;
     static constexpr int thread_limit = tile_rank, side_count = tile_rank + 1;
-
-    const SeparableProblem *p;
-    int along;   // the bundled dimension
-    bool slides; // a bundle's outputs are neighbours, and the fetch reduces that dimension
-    int sides[side_count]; // the bundles along each dimension, and then the most threads
-    int bands[tile_rank];  // that the window is cut into
-    int gathered;          // of the last passes, those that the finishing threads take over
-    double time;
-
-    const oriel_axis &axis(int d) const { return p->dense[d]; }
-    bool is_slid(int d) const { return slides && d == along; }
-    int64_t tile_outputs(int d) const {
-        return int64_t(sides[d]) * (d == along ? p->kernel.bundle : 1);
-    }
-    int64_t phase_tiles(int d) const { return oriel_ceil_div(axis(d).out, tile_outputs(d)); }
-    int64_t tiles(int d) const { return p->phases[d] * phase_tiles(d); }
-    int64_t input_step(int d) const { return p->phases[d] * p->of[d].input; }
-    int64_t output_step(int d) const { return p->phases[d] * p->of[d].output; }
-    int64_t band_taps(int d) const {
-        return bands[d] > 1 ? oriel_ceil_div(axis(d).window, bands[d]) : axis(d).window;
-    }
-    int64_t span(int d, int64_t outputs) const {
-        return (outputs - 1) * axis(d).stride + (band_taps(d) - 1) * axis(d).dilation + 1;
-    }
-    int64_t fetched(int d) const { return is_slid(d) ? sides[d] : span(d, sides[d]); }
-
-    int64_t blocks() const {
-        int64_t count = p->outermost.axis.out;
-        for (int d = 0; d < tile_rank; d++)
-            count *= tiles(d);
-        return count;
-    }
-
-    // The dimension that the kernel numbers `k`.
-    int dimension(int k) const {
-        return k == bundled ? along : tile_rank - 1 - k + (tile_rank - 1 - k >= along);
-    }
 
     // Outputs from one to the next within a bundle.
     int64_t spacing() const { return slides ? 1 : sides[along]; }
@@ -78,62 +33,6 @@ struct SeparableLayout {
         return !slides ? 1 : a.dilation > 1 ? a.window : oriel_min(a.stride, a.window);
     }
     int64_t fetched_taps() const { return slides ? axis(along).window : 1; }
-
-    struct Passes {
-        Pass of[ORIEL_AXES];
-        int dimensions[ORIEL_AXES];
-        int count, fetched, finished, buffer_parts[2];
-    };
-
-    Pass pass_along(int d, int rows, int inputs, int outputs, int inner) const {
-        const int window = int(band_taps(d)), shortest = window - (bands[d] > 1);
-        const int stride = int(axis(d).stride), dilation = int(axis(d).dilation);
-        const bool overlaps = shortest > (small_group - 1) * stride && outputs > dilation &&
-                              (stride == 1 || dilation == 1);
-        const bool is_long =
-            stride == 1 && shortest >= large_group && outputs > small_group * dilation;
-        const int group = !overlaps ? 1 : is_long ? large_group : small_group;
-        const int phases = group > 1 ? dilation : 1, sets = ceil_div(outputs, group * phases);
-        return {group,
-                rows * sets * phases * inner,
-                {-phases * inner, 0, 0},
-                {-sets, 0, 0},
-                inputs * inner,
-                outputs * inner,
-                window,
-                stride,
-                dilation * inner,
-                group * phases * stride * inner};
-    }
-
-    int most_gathered(const Passes &all) const {
-        return p->kernel.banded ? 0 : least(all.count, 2);
-    }
-
-    // The fastest dimension goes last, when its strides along shared memory have the least to move.
-    // The dividers hold only their divisors.
-    Passes passes() const {
-        Passes all = {};
-        int inner = 1;
-        for (int d = 0; d < tile_rank; d++)
-            inner *= int(fetched(d));
-        all.fetched = inner;
-        all.finished = 1;
-        all.buffer_parts[0] = inner * p->kernel.parts;
-        for (int k = 0; k < tile_rank; k++) {
-            const int d = dimension(k), inputs = int(fetched(d));
-            inner /= inputs;
-            if (inputs > sides[d]) {
-                const int rows = all.finished * p->kernel.parts;
-                all.dimensions[all.count] = k;
-                all.of[all.count++] = pass_along(d, rows, inputs, sides[d], inner);
-                if (all.count == 1)
-                    all.buffer_parts[1] = rows * sides[d] * inner;
-            }
-            all.finished *= sides[d];
-        }
-        return all;
-    }
 
     int shared_bytes(const Passes &all) const {
         const int second = gathered < all.count ? all.buffer_parts[1] : 0;
@@ -241,37 +140,6 @@ struct SeparableLayout {
                          waves * loads * at_once.bytes * Cost::load_l2_share;
     }
 
-    void count_passes(const Passes &all, Work &work) const {
-        for (int i = 0; i < all.count - gathered; i++) {
-            const Pass &pass = all.of[i];
-            const int taps = pass.window + (pass.group - 1) * pass.stride;
-            const int combines = taps + pass.group - 2;
-            const double each = Cost::group + taps * Cost::group_tap +
-                                pass.group * Cost::group_output +
-                                combines * p->kernel.combine * Cost::group_combine;
-            work.add_loop(pass.items, each, p->device.wave_size);
-            work.l1_clocks += Cost::part_clocks * pass.items * (taps + pass.group);
-            work.waits += Cost::barrier_waits;
-        }
-    }
-
-    void count_gathering(const Passes &all, Work &work) const {
-        const double rows = gathered > 1 ? all.of[all.count - 2].window : 1;
-        const double taps = gathered > 0 ? rows * all.of[all.count - 1].window : 1;
-        const double part = Cost::gathered_part + p->kernel.combine * Cost::gathered_combine;
-        const double tap = Cost::gathered_tap + p->kernel.parts * part;
-        work.add_loop(all.finished, rows * Cost::gathered_row + (taps - 1) * tap,
-                      p->device.wave_size);
-        work.longest += work.turns(all.finished) * taps * Cost::gathered_latency;
-
-        // Lanes whose windows start an even number of parts apart meet in the same banks.
-        const Pass &last = all.of[most(all.count - 1, 0)];
-        const int ways =
-            gathered > 0 ? most(least(last.stride & -last.stride, 8 / last.tap_step), 1) : 1;
-        work.l1_clocks += all.finished * p->kernel.parts * taps * Cost::gathered_clocks *
-                          (1 + (ways - 1) * Cost::conflict_share);
-    }
-
     void count_stores(const Passes &all, Work &work) const {
         const SeparableKernel &kernel = p->kernel;
         Footprint wave(kernel.element_bytes, p->device.wave_size);
@@ -304,12 +172,12 @@ struct SeparableLayout {
     // `work` is that of the fetch.
     double time_with(const Passes &all, Work work) const {
         work.shared_bytes = shared_bytes(all);
-        count_passes(all, work);
+        count_passes<Cost>(all, work);
         if (p->kernel.banded) {
             work.add_loop(all.finished * p->kernel.parts, Cost::band_part, p->device.wave_size);
             work.repeat(double(band_count()));
         }
-        count_gathering(all, work);
+        count_gathering<Cost>(all, work);
         count_stores(all, work);
         return microseconds(work, *p);
     }
@@ -342,15 +210,21 @@ struct SeparableLayout {
                    : oriel_ceil_div(axis(side).out, side == along ? p->kernel.bundle : 1);
     }
 
+    static SeparableLayout smallest(const SeparableProblem &p, int along, bool slides) {
+        SeparableLayout layout;
+        layout.start(p, along, slides);
+        layout.sides[thread_limit] = p.kernel.threads / 2;
+        return layout;
+    }
+
     // Tries each dimension as the bundled one, and with a window there, both kinds of bundle.
     static SeparableLayout choose(const SeparableProblem &p) {
-        SeparableLayout best = {&p, 0, false, {}, {}, 0, INFINITY};
+        SeparableLayout best = smallest(p, 0, false);
         for (int d = 0; d < tile_rank; d++) {
             for (int slides = 0; slides < 2; slides++) {
                 if (slides ? p.of[d].is_pointwise() : d > 0 && p.of[d].axis.out == 1)
                     continue;
-                SeparableLayout layout = {
-                    &p, d, slides == 1, {1, 1, 1, 1, p.kernel.threads / 2}, {}, 0, 0};
+                SeparableLayout layout = smallest(p, d, slides == 1);
                 for (int side = 0; side < tile_rank; side++)
                     if (p.must_cover(side))
                         layout.sides[side] = int(layout.whole(side));

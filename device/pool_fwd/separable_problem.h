@@ -1,9 +1,9 @@
-// Internal. A pooling problem as gridwise_pool_separable.h takes it.
+// Internal. A pooling problem as the kernels that reduce one axis at a time take it.
 #ifndef ORIEL_DEVICE_POOL_FWD_SEPARABLE_PROBLEM_H
 #define ORIEL_DEVICE_POOL_FWD_SEPARABLE_PROBLEM_H
 
 #include <oriel/device/pool_fwd/dimensions.h>
-#include <oriel/grid/pool/gridwise_pool_separable.h>
+#include <oriel/grid/pool/tile.h>
 
 namespace oriel {
 namespace internal {
@@ -11,10 +11,11 @@ namespace internal {
 // What a layout needs to know of its kernel.
 struct SeparableKernel {
     int bundle, batch, longest, threads, resident_blocks;
+    int finishes; // only pool_volumes has a fixed number for each thread
     bool banded;
     int pack;                       // a layout counts a pack as one element
     int input_bytes, element_bytes; // the second is an output's, and never the smaller
-    int parts, part_bytes;
+    int parts, part_cells, part_bytes;
     int combine; // the instructions that combine two parts
     int lift;    // and that load one element and make it a partial result
 };
@@ -48,6 +49,10 @@ struct SeparableProblem : oriel_problem {
                 of[d].is_near(kernel.element_bytes) && of[d].axis.in <= ORIEL_COORDINATE_LIMIT;
             split_into_phases(d);
         }
+    }
+
+    const char *refusal() const {
+        return is_near ? nullptr : "steps under 2^31 bytes along all but one dimension";
     }
 
     // A dilated axis is several interleaved dense ones, whose windows share more of their taps.

@@ -10,6 +10,7 @@
 #include <oriel/device/pool_fwd/pool_march.h>
 #include <oriel/device/pool_fwd/pool_rows.h>
 #include <oriel/device/pool_fwd/pool_two_passes.h>
+#include <oriel/device/pool_fwd/pool_volumes.h>
 
 namespace oriel {
 namespace internal {
@@ -162,6 +163,15 @@ struct PoolTable {
         static constexpr int pack = in_pairs ? 8 : 4, bundle = 4, batch = 1, longest = 5;
     };
 
+    // ---- Any window, by a block that marches. Pairs load twice as many planes at once.
+    static constexpr bool marches = compact && !labels;
+    struct ShortMarch : PoolVolumesTile {
+        static constexpr int finishes = 3, longest = in_pairs ? 9 : 11;
+    };
+    struct LongMarch : PoolVolumesTile {
+        static constexpr int fetches = in_pairs ? 3 : 4, finishes = 2, longest = 21;
+    };
+
     // The elements that pass between two passes must hold a built-in reducer's results exactly.
     static constexpr bool can_pause =
         plain &&
@@ -177,6 +187,8 @@ struct PoolTable {
     using Gathering = PoolGatherMethod<Tile, T, Reducer>;
     template <class Tile>
     using Separable = PoolSeparableMethod<Tile, T, Reducer>;
+    template <class Tile>
+    using Volumes = PoolVolumesMethod<Tile, T, Reducer>;
     typedef PoolTwoPassesMethod<T, Reducer, Single, Either<slides_far, Long, Single>,
                                 Either<packs, Packs, Single>, BoundedSingle,
                                 Either<packs && tuned, Bounded<Packs>, BoundedSingle>>
@@ -217,6 +229,8 @@ struct PoolTable {
         If<packs && tuned,         Separable<Bounded<Packs>>>,
         Separable<BoundedSingle>,
         Separable<Banded>,
+        If<marches,                Volumes<ShortMarch>>,
+        If<marches,                Volumes<LongMarch>>,
         If<can_pause,              TwoPasses>,
         Naive<Pooling<T, Reducer, int64_t>>
     > Rows;

@@ -41,6 +41,9 @@ struct Cells {
         return pack_of<ResultOf<T, Reducer>, 1>(&result);
     }
 
+    // A cell whose first output is that one of `cell`.
+    ORIEL_DEVICE static Cell starting_with(Cell cell, int /* output */) { return cell; }
+
     // Cell `i` of a pack, and a pack from its cells.
     template <int N>
     ORIEL_DEVICE Cell lift_from(const Pack<T, N> &pack, int i) const {
@@ -152,6 +155,7 @@ struct Cells<T, MinMax<float>, true> {
     ORIEL_DEVICE Pack<T, 1> finish(Cell cell, int output, float /* taps */) const {
         return {{pair_of(cell) >> (16 * output)}};
     }
+    ORIEL_DEVICE static Cell starting_with(Cell cell, int output) { return cell >> (16 * output); }
 
     template <int N>
     ORIEL_DEVICE Cell lift_from(const Pack<T, N> &pack, int i) const {

@@ -18,11 +18,8 @@
 #ifndef ORIEL_GRID_POOL_GRIDWISE_POOL_SEPARABLE_H
 #define ORIEL_GRID_POOL_GRIDWISE_POOL_SEPARABLE_H
 
-#include <oriel/grid/common/boundary.h>
 #include <oriel/grid/common/dispatch.h>
-#include <oriel/grid/common/operands.h>
-#include <oriel/grid/pool/cells.h>
-#include <oriel/grid/pool/passes.h>
+#include <oriel/grid/pool/separable_stores.h>
 #include <oriel/grid/pool/slide.h>
 
 namespace oriel {
@@ -37,107 +34,18 @@ struct SeparableTile {
     static constexpr bool banded = false, bounded = false;
 };
 
-// A tile has these dimensions: the bundled one, and then three from the slowest to the fastest.
-constexpr int tile_rank = 4, bundled = 0;
-
-// The bytes between neighbours along a dimension, and what such a step adds to an index.
-template <class Int>
-struct DimensionSteps {
-    Int input, output, indices;
-    uint32_t position;
-};
-
-// A window's taps along one dimension, in bands. The first `full` have `taps`, and the others one
-// fewer.
-struct Bands {
-    Divider count;
-    int taps, full;
-};
-
-struct TileDimension {
-    Axis axis;
-    Axis divided;       // the window that an average divides by
-    Range<int> counted; // and the coordinates that it counts
-    Divider divided_dilation;
-    bool divisor_varies;
-    DimensionSteps<int> steps;
-    Divider phases; // interleaved tiles, and so the distance between a tile's coordinates
-    int tile_outputs;
-    SmallDivider fetched, finished; // a tile's bundles along it, at the start and at the end
-    int buffer_step;                // parts between the first taps of those, in the last buffer
-    Bands bands;
-};
-
-// The taps along one dimension that a finishing thread gathers from the last buffer.
-struct GatheredTaps {
-    int count, step;
-};
-
-// Coordinates along the bundled dimension: between bundles, and between the outputs of one.
-struct BundleSteps {
-    int between, within;
-};
-
-// The parameters that are the same for every type and reducer.
-struct SeparableTiling {
-    TileDimension dimensions[tile_rank];
-    DimensionSteps<int64_t> outermost; // a fifth dimension, along which a tile has one output
-    Digit tiles[tile_rank + 1];
-    bool has_phases;
-    BundleSteps input_steps, output_steps;
-
-    // The taps that the fetch reduces, as strands whose taps lie `input_steps.within` apart. The
-    // first `long_strands` have `strand_taps` of them, and the others one fewer.
-    Divider strands;
-    int long_strands, strand_taps, strand_step;
-    int goes; // each takes up to `longest` taps of one strand, and the strands take turns
-    Divider tap_spacing; // that distance
-    int tap_bytes;
-
-    int fetched, finished; // bundles
-    int pass_count;
-    Pass passes[ORIEL_AXES];
-    int pass_dimensions[ORIEL_AXES], bands;
-    int second_buffer, totals; // bytes into shared memory; the last is for the bands so far
-    GatheredTaps rows, columns;
-    int part_step; // in the last buffer
-
-    // Only a Bounded tile reads these.
-    AxisMap maps[tile_rank];
-    bool has_constant;
-};
-
-template <class T, class Reducer>
-struct SeparableParams : SeparableTiling {
-    const T *input;
-    ResultOf<T, Reducer> *output;
-    int64_t *indices64; // at most one of these two is set
-    uint32_t *indices32;
-    Reducer reducer;
-
-    // An average's divisor has a factor for each dimension. These are the product of those that
-    // never vary, but for the bundled one; and that one where no tap is left out.
-    Real<T> divisor, bundled_taps;
-    Real<T> pad_value;
-};
-
 template <class Tile, class T, class Reducer>
 struct SeparableBlock {
-    typedef
-        typename Choose<Tile::pack == 1, Cells<T, Reducer>, PackCells<T, Reducer, Tile::pack>>::Type
-            Ops;
-    typedef Pack<T, Tile::pack> Tap;
+    typedef Bundles<Tile, T, Reducer> Bundle;
+    typedef typename Bundle::Ops Ops;
     typedef typename Ops::Cell Cell;
-
-    // Cell i of a bundle has output i, and if it has two, output i + `cells`.
-    static constexpr int cells = Tile::bundle / Ops::outputs;
-    typedef Part<Cell, cells> Piece;
-    static constexpr int parts = cells / Piece::size;
+    typedef typename Bundle::Piece Piece;
+    typedef Pack<T, Tile::pack> Tap;
+    static constexpr int cells = Bundle::cells, parts = Bundle::parts;
 
     const SeparableParams<T, Reducer> &p;
-    const Ops ops;
-    const int (&first_output)[tile_rank];
-    int outermost;
+    const Ops &ops;
+    const TileCorner &corner;
     int skipped[tile_rank]; // coordinates, from the window's first tap to the band's
     uint32_t short_bands;   // a bit for each dimension
 
@@ -171,7 +79,7 @@ struct SeparableBlock {
         }
     }
     ORIEL_DEVICE int first_input(int d) const {
-        return along(d).axis.start(first_output[d]) + skipped[d];
+        return along(d).axis.start(corner.first_output[d]) + skipped[d];
     }
 
     // ---- The fetch
@@ -186,8 +94,8 @@ struct SeparableBlock {
     };
 
     ORIEL_DEVICE void locate(Line &line, int number) const {
-        const T *corner = moved(p.input, outermost, p.outermost.input);
-        line.zero = corner;
+        const T *origin = moved(p.input, corner.outermost, p.outermost.input);
+        line.zero = origin;
         line.position = 0;
         line.is_padding = false;
         ORIEL_UNROLL
@@ -198,10 +106,10 @@ struct SeparableBlock {
             line.zero = stepped(line.zero, at, along(d).steps.input);
             line.position += uint32_t(at) * along(d).steps.position;
         }
-        line.position += uint32_t(outermost) * p.outermost.position;
+        line.position += uint32_t(corner.outermost) * p.outermost.position;
         line.start = first_input(bundled) + number * p.input_steps.between;
         // Reading a real line, and dropping the result, is cheaper than a test at each load.
-        line.zero = line.is_padding ? corner : line.zero;
+        line.zero = line.is_padding ? origin : line.zero;
         ORIEL_UNROLL
         for (Cell &total : line.totals)
             total = identity();
@@ -285,9 +193,13 @@ struct SeparableBlock {
         for (int first = thread_in_block(); first < p.fetched;
              first += Tile::batch * block_threads()) {
             Line lines[Tile::batch];
+            int padding = 0; // a bit for each line, so that all take one register
             ORIEL_UNROLL
-            for (int b = 0; b < Tile::batch; b++)
+            for (int b = 0; b < Tile::batch; b++) {
                 locate(lines[b], least(first + b * block_threads(), p.fetched - 1));
+                padding |= int(lines[b].is_padding && !has_constant()) << b;
+            }
+            compute_now(padding);
             add_windows(lines);
             compute_now(first); // or the addresses below are held in registers meanwhile
             ORIEL_UNROLL
@@ -296,7 +208,7 @@ struct SeparableBlock {
                 Piece piece;
                 ORIEL_UNROLL
                 for (int c = 0; c < Piece::size; c++)
-                    piece.cells[c] = lines[b].is_padding && !has_constant()
+                    piece.cells[c] = (padding >> b & 1) != 0
                                          ? identity()
                                          : lines[b].totals[part * Piece::size + c];
                 if (b == 0 || number < p.fetched)
@@ -309,18 +221,16 @@ struct SeparableBlock {
 
     // Reduces the window, or the band, under each of the tile's outputs, and gives their buffer.
     ORIEL_DEVICE const Piece *reduce() const {
-        const auto input_of = [&](int pass) {
-            return shared_at<Piece>((pass & 1) * p.second_buffer);
-        };
+        const auto input_of = [&](int pass) { return (pass & 1) * p.second_buffer; };
         fetch();
         sync_block();
         ORIEL_NO_UNROLL
         for (int i = 0; i < p.pass_count; i++) {
             const int missing = int(short_bands >> p.pass_dimensions[i] & 1);
-            run_pass(ops, p.passes[i], missing, input_of(i), input_of(i + 1));
+            run_pass<Piece>(ops, p.passes[i], missing, input_of(i), input_of(i + 1));
             sync_block();
         }
-        return input_of(p.pass_count);
+        return shared_at<Piece>(input_of(p.pass_count));
     }
 
     ORIEL_DEVICE const Piece *reduce_bands() {
@@ -337,151 +247,6 @@ struct SeparableBlock {
         }
         return totals;
     }
-
-    // ---- The stores
-
-    // An output beyond the end of the tensor gets a number of no meaning.
-    template <bool IS_DILATED>
-    ORIEL_DEVICE Real<T> counted_taps(int d, int at) const {
-        const TileDimension &dimension = along(d);
-        const Axis &axis = dimension.divided;
-        const auto taps_over = [&](uint32_t distance) {
-            const int over = most(int(distance + (IS_DILATED ? axis.dilation - 1 : 0)), 0);
-            return uint32_t(IS_DILATED ? dimension.divided_dilation.quotient(over) : over);
-        };
-        const uint32_t first = uint32_t(at) * axis.stride - axis.pad;
-        const uint32_t end = first + (axis.window - 1) * axis.dilation + 1;
-        const uint32_t lost =
-            taps_over(dimension.counted.begin - first) + taps_over(end - dimension.counted.end);
-        return Real<T>(most(int(axis.window - lost), 1));
-    }
-
-    // Whether every window of a bundle counts all its taps along the bundled dimension.
-    ORIEL_DEVICE bool has_whole_windows(int first) const {
-        const Axis &axis = along(bundled).divided;
-        const int last =
-            least(first + (Tile::bundle - 1) * p.output_steps.within, along(bundled).axis.out - 1);
-        return axis.start(first) >= along(bundled).counted.begin &&
-               axis.start(last) + (axis.window - 1) * axis.dilation < along(bundled).counted.end;
-    }
-
-    // Calls `store(i)` for each output of a bundle that lies inside the tensor.
-    template <class Store>
-    ORIEL_DEVICE void each_output(int first, const Store &store) const {
-        const int room = along(bundled).axis.out - first;
-        if ((Tile::bundle - 1) * p.output_steps.within < room) {
-            ORIEL_UNROLL
-            for (int i = 0; i < Tile::bundle; i++)
-                store(i);
-        } else {
-            ORIEL_UNROLL
-            for (int i = 0; i < Tile::bundle - 1; i++)
-                if (i * p.output_steps.within < room)
-                    store(i);
-        }
-    }
-
-    template <class Index>
-    ORIEL_DEVICE void store_indices(Index *to, const int (&at)[tile_rank],
-                                    const Cell (&bundle)[cells]) const {
-        to = moved(to, outermost, p.outermost.indices);
-        ORIEL_UNROLL
-        for (int d = 0; d < tile_rank; d++)
-            to = stepped(to, at[d], along(d).steps.indices);
-        const int step = p.output_steps.within * along(bundled).steps.indices;
-        each_output(at[bundled], [&](int i) {
-            store_one(Global(), stepped(to, i, step), Index(index_of(bundle[i % cells])));
-        });
-    }
-
-    typedef Pack<ResultOf<T, Reducer>, Tile::pack> Result;
-
-    ORIEL_DEVICE void finish_bundle(const int (&at)[tile_rank], const Cell (&bundle)[cells],
-                                    Result (&results)[Tile::bundle]) const {
-        Real<T> divisor = p.divisor;
-        ORIEL_UNROLL
-        for (int d = bundled + 1; d < tile_rank; d++)
-            if (!is_exact<Reducer>() && along(d).divisor_varies)
-                divisor *= counted_taps<true>(d, at[d]);
-        if (is_exact<Reducer>() || !along(bundled).divisor_varies ||
-            has_whole_windows(at[bundled])) {
-            ORIEL_UNROLL
-            for (int i = 0; i < Tile::bundle; i++)
-                results[i] = ops.finish(bundle[i % cells], i / cells, divisor * p.bundled_taps);
-            return;
-        }
-        Real<T> taps[Tile::bundle];
-        if (along(bundled).divided.dilation == 1)
-            count_each<false>(at[bundled], taps);
-        else
-            count_each<true>(at[bundled], taps);
-        ORIEL_UNROLL
-        for (int i = 0; i < Tile::bundle; i++)
-            results[i] = ops.finish(bundle[i % cells], i / cells, divisor * taps[i]);
-    }
-
-    template <bool IS_DILATED>
-    ORIEL_DEVICE void count_each(int first, Real<T> (&taps)[Tile::bundle]) const {
-        ORIEL_UNROLL
-        for (int i = 0; i < Tile::bundle; i++)
-            taps[i] = counted_taps<IS_DILATED>(bundled, first + i * p.output_steps.within);
-    }
-
-    ORIEL_DEVICE void store_bundle(const int (&at)[tile_rank], const Cell (&bundle)[cells]) const {
-        Result results[Tile::bundle];
-        finish_bundle(at, bundle, results);
-        ResultOf<T, Reducer> *to = moved(p.output, outermost, p.outermost.output);
-        ORIEL_UNROLL
-        for (int d = 0; d < tile_rank; d++)
-            to = stepped(to, at[d], along(d).steps.output);
-        const int step = p.output_steps.within * along(bundled).steps.output;
-        each_output(at[bundled], [&](int i) { store(Global(), stepped(to, i, step), results[i]); });
-        if (has_indices<Reducer>() && p.indices64)
-            store_indices(p.indices64, at, bundle);
-        else if (has_indices<Reducer>())
-            store_indices(p.indices32, at, bundle);
-    }
-
-    ORIEL_DEVICE void gather(const Piece *row, Cell (&bundle)[cells]) const {
-        Piece pieces[parts];
-        ORIEL_UNROLL
-        for (int part = 0; part < parts; part++)
-            pieces[part] = row[part * p.part_step];
-        ORIEL_NO_UNROLL
-        for (int r = 0, c = 1; r < p.rows.count; r++, c = 0, row += p.rows.step) {
-            ORIEL_NO_UNROLL
-            for (; c < p.columns.count; c++) {
-                ORIEL_UNROLL
-                for (int part = 0; part < parts; part++)
-                    pieces[part] = combined(ops, pieces[part],
-                                            Piece(row[c * p.columns.step + part * p.part_step]));
-            }
-        }
-        ORIEL_UNROLL
-        for (int i = 0; i < cells; i++)
-            bundle[i] = pieces[i / Piece::size].cells[i % Piece::size];
-    }
-
-    ORIEL_DEVICE void store_tile(const Piece *buffer) const {
-        ORIEL_NO_UNROLL
-        for (int number = thread_in_block(); number < p.finished; number += block_threads()) {
-            int rest = number, first_tap = 0, at[tile_rank];
-            bool is_inside = true;
-            ORIEL_UNROLL
-            for (int d = tile_rank - 1; d > bundled; d--) {
-                const int digit = along(d).finished.take_digit(rest);
-                first_tap += digit * along(d).buffer_step;
-                at[d] = first_output[d] + digit * along(d).phases.value();
-                is_inside &= at[d] < along(d).axis.out;
-            }
-            at[bundled] = first_output[bundled] + rest * p.output_steps.between;
-            if (!is_inside || at[bundled] >= along(bundled).axis.out)
-                continue;
-            Cell bundle[cells];
-            gather(buffer + first_tap + rest * along(bundled).buffer_step, bundle);
-            store_bundle(at, bundle);
-        }
-    }
 };
 
 template <class Tile, class T, class Reducer>
@@ -489,29 +254,12 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     pool_separable(const SeparableParams<T, Reducer> params) {
     if (!follow_previous_kernel())
         return;
-    typedef SeparableBlock<Tile, T, Reducer> Block;
     const auto &p = read_when_needed(params);
-
-    int first_output[tile_rank];
-    ORIEL_UNROLL
-    for (int d = 0; d < tile_rank; d++)
-        first_output[d] = p.tiles[d].of(block_in_grid());
-    if (p.has_phases) {
-        ORIEL_UNROLL
-        for (int d = 0; d < tile_rank; d++) {
-            const TileDimension &along = p.dimensions[d];
-            const int phase = along.phases.take_digit(first_output[d]);
-            first_output[d] = first_output[d] * along.tile_outputs * along.phases.value() + phase;
-        }
-    } else {
-        ORIEL_UNROLL
-        for (int d = 0; d < tile_rank; d++)
-            first_output[d] *= p.dimensions[d].tile_outputs;
-    }
-    Block block = {
-        p, typename Block::Ops(p.reducer), first_output, p.tiles[tile_rank].of(block_in_grid()), {},
-        0};
-    block.store_tile(Tile::banded ? block.reduce_bands() : block.reduce());
+    const typename Bundles<Tile, T, Reducer>::Ops ops(p.reducer);
+    const TileCorner corner(p);
+    SeparableBlock<Tile, T, Reducer> block = {p, ops, corner, {}, 0};
+    const SeparableStores<Tile, T, Reducer> stores = {p, ops, corner};
+    stores.store_tile(Tile::banded ? block.reduce_bands() : block.reduce());
 }
 
 } // namespace internal

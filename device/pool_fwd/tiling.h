@@ -1,9 +1,9 @@
-// Internal. From a tile of gridwise_pool_separable.h to the parameters that describe it.
-#ifndef ORIEL_DEVICE_POOL_FWD_SEPARABLE_TILING_H
-#define ORIEL_DEVICE_POOL_FWD_SEPARABLE_TILING_H
+// Internal. From a tile of grid/pool/tile.h to the parameters that describe it.
+#ifndef ORIEL_DEVICE_POOL_FWD_TILING_H
+#define ORIEL_DEVICE_POOL_FWD_TILING_H
 
 #include <oriel/device/pool_fwd/lower.h>
-#include <oriel/device/pool_fwd/separable_layout.h>
+#include <oriel/device/pool_fwd/tile_shape.h>
 
 namespace oriel {
 namespace internal {
@@ -15,12 +15,12 @@ DimensionSteps<Int> lower_steps(const SeparableProblem &p, const Dimension &dime
             uint32_t(dimension.position)};
 }
 
-inline Bands lower_bands(const SeparableLayout &layout, int d) {
+inline Bands lower_bands(const TileShape &layout, int d) {
     const int taps = int(layout.band_taps(d)), count = layout.bands[d];
     return {divider(count), taps, int(layout.axis(d).window) - (taps - 1) * count};
 }
 
-inline void lower_dimensions(const SeparableLayout &layout, SeparableTiling &params) {
+inline void lower_dimensions(const TileShape &layout, PoolTiling &params) {
     const SeparableProblem &p = *layout.p;
     int64_t tiles[tile_rank + 1], strides[tile_rank + 1];
     for (int k = 0; k < tile_rank; k++) {
@@ -46,49 +46,26 @@ inline void lower_dimensions(const SeparableLayout &layout, SeparableTiling &par
     tiles[tile_rank] = p.outermost.axis.out;
     strides[tile_rank] = p.outermost.input;
     order_digits(tiles, strides, params.tiles);
+    params.has_constant = oriel_has_constant(layout.p);
 }
 
-inline void lower_bundles(const SeparableLayout &layout, SeparableTiling &params) {
-    const SeparableKernel &kernel = layout.p->kernel;
-    const oriel_axis &axis = layout.p->of[layout.along].axis;
-    const int phases = int(layout.p->phases[layout.along]), stride = int(axis.stride);
-    params.output_steps = {phases * (layout.slides ? kernel.bundle : 1),
-                           phases * int(layout.spacing())};
-    params.input_steps = {params.output_steps.between * (layout.slides ? stride : 1),
-                          params.output_steps.within * stride};
-    params.tap_spacing = divider(params.input_steps.within);
-    params.tap_bytes = params.input_steps.within * params.dimensions[bundled].steps.input;
-
-    const int taps = int(layout.fetched_taps()), strands = int(layout.strands());
-    params.strands = divider(strands);
-    params.strand_taps = ceil_div(taps, strands);
-    params.long_strands = taps - (params.strand_taps - 1) * strands;
-    params.goes =
-        params.long_strands * ceil_div(params.strand_taps, kernel.longest) +
-        (strands - params.long_strands) * ceil_div(params.strand_taps - 1, kernel.longest);
-    params.strand_step = int(axis.dilation);
-}
-
-inline void lower_passes(const SeparableLayout &layout, const SeparableLayout::Passes &passes,
-                         SeparableTiling &params) {
-    const int part_bytes = layout.p->kernel.part_bytes;
+inline void lower_passes(const TileShape &layout, const TileShape::Passes &passes,
+                         PoolTiling &params) {
     params.fetched = passes.fetched;
     params.finished = passes.finished;
     params.pass_count = passes.count - layout.gathered;
     for (int i = 0; i < params.pass_count; i++) {
-        params.pass_dimensions[i] = passes.dimensions[i];
         Pass &pass = params.passes[i] = passes.of[i];
         pass.across = small_divider(pass.across.value());
         pass.groups = small_divider(pass.groups.value());
     }
-    params.second_buffer = passes.buffer_parts[0] * part_bytes;
-    params.totals = params.second_buffer + passes.buffer_parts[1] * part_bytes;
-    params.bands = int(layout.band_count());
+    params.second_buffer = passes.buffer_parts[0] * layout.p->kernel.part_bytes;
 }
 
-// The last buffer still has all its inputs along the dimensions that are gathered.
-inline void lower_gathering(const SeparableLayout &layout, const SeparableLayout::Passes &passes,
-                            SeparableTiling &params) {
+// The last buffer still has all its inputs along the dimensions that are gathered. Gives the
+// bundles that it holds.
+inline int lower_gathering(const TileShape &layout, const TileShape::Passes &passes,
+                           PoolTiling &params) {
     GatheredTaps taps[] = {{1, 0}, {1, 0}};
     int found = 0, step = 1;
     for (int k = tile_rank - 1; k >= 0; k--) {
@@ -104,16 +81,24 @@ inline void lower_gathering(const SeparableLayout &layout, const SeparableLayout
     }
     params.columns = taps[0];
     params.rows = taps[1];
-    params.part_step = step;
+    return step;
 }
 
-inline void lower_tiling(const SeparableLayout &layout, const SeparableLayout::Passes &passes,
-                         SeparableTiling &params) {
-    lower_dimensions(layout, params);
-    lower_bundles(layout, params);
-    lower_passes(layout, passes, params);
-    lower_gathering(layout, passes, params);
-    params.has_constant = oriel_has_constant(layout.p);
+template <class Tiling, class T, class Reducer>
+void lower_operands(const TileShape &layout, Address input, Address output,
+                    Launch<PoolTileParams<Tiling, T, Reducer>> &launch) {
+    const SeparableProblem &p = *layout.p;
+    auto &params = launch.params;
+    launch.bind(params.input, input);
+    launch.bind(params.output, output);
+    lower_functor(p, params.reducer, launch);
+    const auto taps = [&](int d) { return Real<T>(p.divisor != 0 ? 1 : p.of[d].divided.window); };
+    params.divisor = given_divisor<T>(p);
+    for (int d = 0; d < tile_rank; d++)
+        if (d != layout.along && !p.varies(d))
+            params.divisor *= taps(d);
+    params.bundled_taps = taps(layout.along);
+    params.pad_value = Real<T>(p.pad_value);
 }
 
 } // namespace internal

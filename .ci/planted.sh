@@ -68,7 +68,7 @@ each_fault() {
     "$1" 'A residual added before it has come' hopper_wide grid/dense/wide_results.h \
         'parity ^= 1;' ''
     "$1" 'A turned input that forgets its stride' hopper_unaligned \
-        device/conv_fwd/dense/conv_turned_sm90.h 'gathered.axis[a] *= axis[a].stride;' ''
+        device/conv_fwd/dense/turned_tensors.h 'gathered.axis[a] *= axis[a].stride;' ''
     each_gradient_fault "$1"
 }
 

@@ -94,6 +94,8 @@ if(ORIEL_PLATFORM STREQUAL "cpu")
                     ORIEL_TEST_ROUNDS=${rounds})
   oriel_hopper_test(wide wide_layers CK_RUN_CASE=random_layers_match_the_reference
                     ORIEL_TEST_ROUNDS=10)
+  oriel_hopper_test(phases wide_layers CK_RUN_CASE=random_data_gradients_match_the_reference
+                    ORIEL_TEST_ROUNDS=10)
 endif()
 if(ORIEL_PLATFORM STREQUAL "cpu" AND NOT ORIEL_SANITIZE)
   oriel_hopper_test(boxes wide_layers CK_RUN_CASE=every_size_of_box_is_multiplied)

@@ -173,6 +173,64 @@ START_TEST(workspace_of_a_weight_gradient_is_at_most_256_mb_or_twice_the_weights
     }
 }
 
+static const void *first_kernel_of(const test_problem *problem, const char *instance) {
+    oriel_plan *plan = problem_plan(problem, instance);
+    const void *kernel = plan->store.launches[0].kernel;
+    oriel_plan_destroy(plan);
+    return kernel;
+}
+
+static void expect_only_matrix_products(int card, const test_problem *problem, unsigned run) {
+    const char *const plain[] = {"conv_bwd_gather_f16", "conv_bwd_spread_f16_s1_16",
+                                 "conv_bwd_spread_f16_s2_32", "naive"};
+    const test_problem filter = {.operation = &CONV_BWD_DATA,
+                                 .conv = {.input = {.dtype = ORIEL_F16, .lengths = {1, 1, 9, 9, 9}},
+                                          .weight.lengths = {1, 1, 3, 3, 3},
+                                          .stride = {1, 2, 1}}};
+    oriel_plan *plan = plan_on(card, problem);
+    for (size_t i = 0; i < COUNT_OF(plain); i++) {
+        const void *kernel = first_kernel_of(&filter, plain[i]);
+        for (int j = plan->schedules[run].first; j < plan->schedules[run].end; j++) {
+            if (plan->store.launches[j].kernel == kernel) {
+                problem_print(problem);
+                ck_abort_msg("run %u launches %s on the %s", run, plain[i], CARDS[card]);
+            }
+        }
+    }
+    oriel_plan_destroy(plan);
+}
+
+/* Those would take a hundred times as long. */
+START_TEST(no_dense_data_gradient_falls_to_plain_multiply_adds) {
+    static const struct {
+        int64_t window, stride, dilation;
+        oriel_boundary boundary;
+    } layers[] = {{1, 1, 1, ORIEL_BOUNDARY_ZERO},    {1, 2, 1, ORIEL_BOUNDARY_ZERO},
+                  {1, 8, 1, ORIEL_BOUNDARY_ZERO},    {2, 3, 1, ORIEL_BOUNDARY_ZERO},
+                  {3, 2, 1, ORIEL_BOUNDARY_ZERO},    {3, 2, 2, ORIEL_BOUNDARY_ZERO},
+                  {4, 4, 1, ORIEL_BOUNDARY_ZERO},    {7, 5, 1, ORIEL_BOUNDARY_ZERO},
+                  {3, 1, 1, ORIEL_BOUNDARY_REFLECT}, {3, 2, 1, ORIEL_BOUNDARY_WRAP}};
+    for (size_t i = 0; i < 2 * COUNT_OF(layers); i++) {
+        const int64_t window = layers[i / 2].window, pad = (window - 1) / 2;
+        const test_problem problem = {
+            .operation = &CONV_BWD_DATA,
+            .conv = {.spatial_axes = 2,
+                     .input = {.dtype = ORIEL_F16,
+                               .layout = i % 2 ? ORIEL_CHANNELS_FIRST : ORIEL_CHANNELS_LAST,
+                               .lengths = {16, 128, 56, 56}},
+                     .weight.lengths = {256, 128, window, window},
+                     .stride = {layers[i / 2].stride, layers[i / 2].stride},
+                     .dilation = {layers[i / 2].dilation, layers[i / 2].dilation},
+                     .pad_before = {pad, pad},
+                     .pad_after = {pad, pad},
+                     .boundary = layers[i / 2].boundary}};
+        for (int card = 0; card < CARD_COUNT; card++) {
+            expect_only_matrix_products(card, &problem, ORIEL_ALL_CONDITIONS);
+            expect_only_matrix_products(card, &problem, 0);
+        }
+    }
+}
+
 int main(void) {
     unsetenv("ORIEL_CPU_WAVE_SIZE"); /* Each card has its own of these. */
     unsetenv("ORIEL_CPU_MATRIX_UNIT");
@@ -180,5 +238,6 @@ int main(void) {
                      large_windows_take_more_shared_memory_on_hopper_than_on_amd,
                      two_blocks_of_any_drawn_problem_share_a_compute_unit_on_amd,
                      no_launch_on_amd_has_more_threads_than_32_bits_count,
-                     workspace_of_a_weight_gradient_is_at_most_256_mb_or_twice_the_weights);
+                     workspace_of_a_weight_gradient_is_at_most_256_mb_or_twice_the_weights,
+                     no_dense_data_gradient_falls_to_plain_multiply_adds);
 }

@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { LAYERS = 160, LONG = 65600 };
 static const double MOST_TAPS = 3e7;
@@ -20,12 +21,21 @@ static test_problem layer(int64_t inputs, int64_t outputs) {
                  .weight = {.layout = ORIEL_CHANNELS_LAST, .lengths = {outputs, inputs, 1, 1, 1}}}};
 }
 
+static const char *factor_name(const test_problem *problem) {
+    const oriel_dtype dtype = problem->conv.input.dtype;
+    return dtype == ORIEL_F32 ? "tf32" : oriel_dtype_name(dtype);
+}
+
 static const char *instance_for(const test_problem *problem) {
     static char name[64];
-    const oriel_conv_desc *desc = &problem->conv;
-    snprintf(name, sizeof name, "conv_wide_sm90_%s%s",
-             desc->input.dtype == ORIEL_F32 ? "tf32" : oriel_dtype_name(desc->input.dtype),
-             desc->weight.layout == ORIEL_CHANNELS_LAST ? "" : "_turned");
+    snprintf(name, sizeof name, "conv_wide_sm90_%s%s", factor_name(problem),
+             problem->conv.weight.layout == ORIEL_CHANNELS_LAST ? "" : "_turned");
+    return name;
+}
+
+static const char *gradient_instance_for(const test_problem *forward) {
+    static char name[64];
+    snprintf(name, sizeof name, "conv_bwd_wide_sm90_%s", factor_name(forward));
     return name;
 }
 
@@ -72,7 +82,6 @@ static test_problem draw_channels_first(ref_random *random) {
     test_problem problem = draw_layer(random);
     oriel_conv_desc *desc = &problem.conv;
     const int last = REF_SPATIAL_AXES - 1;
-    desc->input.dtype = chance(random, 50) ? ORIEL_F16 : ORIEL_BF16;
     desc->input.layout = ORIEL_CHANNELS_FIRST;
     desc->input.lengths[REF_RANK - 1] = 8 * ref_random_int(random, 1, PICK(random, 9, 70));
     desc->weight.lengths[0] -= ref_random_int(random, 0, 7);
@@ -104,18 +113,70 @@ static bool is_quick(const test_problem *problem) {
            10 * (double)(ref_count(&full.input) + ref_count(&full.output)) <= MOST_TAPS;
 }
 
+static test_problem (*const DRAWS[])(ref_random *) = {draw_layer, draw_turned, draw_channels_first,
+                                                      draw_layer};
+
 START_TEST(random_layers_match_the_reference) {
-    test_problem (*const draws[])(ref_random *) = {draw_layer, draw_turned, draw_channels_first,
-                                                   draw_layer};
     ref_random random = {test_seed()};
     for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
-        const test_problem problem = draws[left % 4](&random);
+        const test_problem problem = DRAWS[left % COUNT_OF(DRAWS)](&random);
         if (is_quick(&problem)) {
             test_trial trial = trial_random(&problem, ref_random_bits(&random));
             check_instance(&trial, instance_for(&problem), (run_options){0});
             trial_destroy(&trial);
             left--;
         }
+    }
+}
+
+static test_problem data_gradient_of(test_problem problem) {
+    problem.operation = &CONV_BWD_DATA;
+    problem.has_bias = problem.conv.has_scale = problem.conv.has_residual = false;
+    problem.conv.activation = ORIEL_ACTIVATION_NONE;
+    return problem;
+}
+
+/* It leads back to the layer's input. */
+static test_problem transpose_of(const test_problem *problem) {
+    const oriel_conv_desc *conv = &problem->conv;
+    oriel_conv_transposed_desc desc = {.input = conv->input,
+                                       .weight = conv->weight,
+                                       .math = conv->math,
+                                       .has_scale = conv->has_scale,
+                                       .has_residual = conv->has_residual,
+                                       .activation = conv->activation};
+    memcpy(desc.input.lengths, problem_reference(problem).output.lengths,
+           sizeof desc.input.lengths);
+    for (int i = 0; i < REF_SPATIAL_AXES; i++) {
+        const int64_t window = conv->weight.lengths[REF_FIRST_SPATIAL + i];
+        const int64_t spare = conv->input.lengths[REF_FIRST_SPATIAL + i] + conv->pad_before[i] +
+                              conv->pad_after[i] - ((window - 1) * conv->dilation[i]) - 1;
+        desc.stride[i] = conv->stride[i];
+        desc.dilation[i] = conv->dilation[i];
+        desc.pad_before[i] = conv->pad_before[i];
+        desc.pad_after[i] = conv->pad_after[i];
+        desc.output_padding[i] = conv->stride[i] > 0 ? spare % conv->stride[i] : 0;
+    }
+    return (test_problem){
+        .operation = &CONV_TRANSPOSED, .transposed = desc, .has_bias = problem->has_bias};
+}
+
+START_TEST(random_data_gradients_match_the_reference) {
+    ref_random random = {test_seed()};
+    for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
+        test_problem forward = DRAWS[left % COUNT_OF(DRAWS)](&random);
+        if (forward.conv.input.dtype == ORIEL_F32) /* Its weights' rows are the output channels. */
+            forward.conv.weight.lengths[0] += -forward.conv.weight.lengths[0] & 3;
+        if (!is_quick(&forward))
+            continue;
+        const test_problem problem =
+            chance(&random, 50) ? data_gradient_of(forward) : transpose_of(&forward);
+        run_options options = {.is_in_place = chance(&random, 50)};
+        options.shifts[BUFFER_WEIGHT] = chance(&random, 20);
+        test_trial trial = trial_random(&problem, ref_random_bits(&random));
+        check_instance(&trial, gradient_instance_for(&forward), options);
+        trial_destroy(&trial);
+        left--;
     }
 }
 
@@ -158,6 +219,14 @@ START_TEST(random_weight_gradients_match_the_reference) {
     }
 }
 
+static void check_both_ways(const test_problem *problem) {
+    check_layer(problem, (run_options){0});
+    const test_problem gradient = data_gradient_of(*problem);
+    test_trial trial = trial_exact(&gradient, test_seed());
+    check_instance(&trial, gradient_instance_for(problem), (run_options){0});
+    trial_destroy(&trial);
+}
+
 /* With a row for each compute unit, the quickest box is a row. */
 START_TEST(every_size_of_box_is_multiplied) {
     if (is_skipped())
@@ -172,11 +241,14 @@ START_TEST(every_size_of_box_is_multiplied) {
         test_problem tf32 = problem, first = problem;
         tf32.conv.input.dtype = ORIEL_F32;
         first.conv.input.layout = ORIEL_CHANNELS_FIRST;
-        check_layer(&problem, (run_options){0});
-        if (places <= 160)
-            check_layer(&tf32, (run_options){0});
+        check_both_ways(&problem);
         if (places % 64 == 0)
-            check_layer(&first, (run_options){0});
+            check_both_ways(&first);
+        if (places <= 160)
+            check_both_ways(&tf32);
+        tf32.conv.input.layout = ORIEL_CHANNELS_FIRST;
+        if (places <= 160 && places % 32 == 0)
+            check_both_ways(&tf32);
     }
 }
 
@@ -267,10 +339,10 @@ START_TEST(a_run_may_be_the_first_call_of_a_thread) {
 }
 
 int main(void) {
-    return RUN_TESTS("wide layers", random_layers_match_the_reference,
-                     random_weight_gradients_match_the_reference, every_size_of_box_is_multiplied,
-                     any_axis_may_pass_65535, tensors_may_have_billions_of_elements,
-                     any_tensor_may_be_unaligned,
-                     tensors_are_copied_only_within_the_callers_allowance,
-                     a_run_may_be_the_first_call_of_a_thread);
+    return RUN_TESTS(
+        "wide layers", random_layers_match_the_reference, random_data_gradients_match_the_reference,
+        random_weight_gradients_match_the_reference, every_size_of_box_is_multiplied,
+        any_axis_may_pass_65535, tensors_may_have_billions_of_elements, any_tensor_may_be_unaligned,
+        tensors_are_copied_only_within_the_callers_allowance,
+        a_run_may_be_the_first_call_of_a_thread);
 }

@@ -8,6 +8,24 @@
 namespace oriel {
 namespace internal {
 
+// How far in from an end the taps read that lie up to `reach` outside the input.
+inline int64_t depth_read(const oriel_axis &axis, int64_t reach) {
+    if (reach == 0 || axis.boundary == ORIEL_BOUNDARY_REPLICATE)
+        return oriel_min(reach, 1);
+    return oriel_min(reach + (axis.boundary == ORIEL_BOUNDARY_REFLECT), axis.in);
+}
+
+// The middle of an axis, which no tap outside the input reads.
+inline Range<int64_t> unmapped_inputs(const oriel_axis &axis) {
+    if (!oriel_is_mapped(&axis))
+        return {0, axis.in};
+    const bool wraps = axis.boundary == ORIEL_BOUNDARY_WRAP;
+    const int64_t before = axis.pad_before, after = oriel_reach_after(&axis);
+    const int64_t low = depth_read(axis, wraps ? after : before),
+                  high = depth_read(axis, wraps ? before : after);
+    return {low, oriel_max(axis.in - high, low)};
+}
+
 // `Lowering` has the kernel's `Operands`, and a static `lower` that fills them in.
 template <class Lowering>
 struct NaiveInputs : Method {
@@ -26,30 +44,17 @@ struct NaiveInputs : Method {
         Slab slabs[2 * ORIEL_AXES];
         int count = 0;
         for (int a = 0; a < ORIEL_AXES; a++) {
-            const oriel_axis &axis = p.axis[a];
-            if (!oriel_is_mapped(&axis))
-                continue;
-            const bool wraps = axis.boundary == ORIEL_BOUNDARY_WRAP;
-            const int64_t before = axis.pad_before, after = oriel_reach_after(&axis);
-            const int64_t low = depth_read(axis, wraps ? after : before),
-                          high = depth_read(axis, wraps ? before : after);
-            if (low > 0)
-                slabs[count++] = {a, {0, low}};
-            if (high > 0 && low < axis.in)
-                slabs[count++] = {a, {oriel_max(axis.in - high, low), axis.in}};
+            const Range<int64_t> middle = unmapped_inputs(p.axis[a]);
+            if (middle.begin > 0)
+                slabs[count++] = {a, {0, middle.begin}};
+            if (middle.end < p.axis[a].in)
+                slabs[count++] = {a, {middle.end, p.axis[a].in}};
         }
         if (count > 0)
             add_slabs(p, slabs, count, schedule);
     }
 
   private:
-    // How far in from an end the taps read that lie up to `reach` outside the input.
-    static int64_t depth_read(const oriel_axis &axis, int64_t reach) {
-        if (reach == 0 || axis.boundary == ORIEL_BOUNDARY_REPLICATE)
-            return oriel_min(reach, 1);
-        return oriel_min(reach + (axis.boundary == ORIEL_BOUNDARY_REFLECT), axis.in);
-    }
-
     static void add_slabs(const oriel_problem &p, const Slab *slabs, int count,
                           Schedule &schedule) {
         Launch<NaiveInputsParams<Operands>> launch(schedule);

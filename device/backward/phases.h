@@ -41,6 +41,11 @@ struct Phase {
     bool is_read() const { return forward.window > 0; }
 };
 
+// At most so many of an axis's phases have taps.
+inline int64_t read_phases(const oriel_axis &axis) {
+    return oriel_min(axis.window, axis.stride / oriel_common_divisor(axis.stride, axis.dilation));
+}
+
 // How many times more taps a phase's windows have along an axis than there are gradients for them.
 inline double idle_taps(const oriel_axis &axis) {
     return most(double(oriel_ceil_div(axis.window, axis.stride)) / double(axis.out), 1.0);
@@ -53,6 +58,14 @@ inline double idle_taps(const oriel_problem &p) {
 // Up to about this, a convolution's forward kernels should still beat gathering, whose terms each
 // take some tens of instructions.
 constexpr double most_idle_taps = 32;
+
+// Weights whose input and output channels have changed places.
+inline oriel_strides with_channels_swapped(oriel_strides weight) {
+    const int64_t kept = weight.sample;
+    weight.sample = weight.channel;
+    weight.channel = kept;
+    return weight;
+}
 
 // The buffer that holds the gradient of the forward output.
 inline oriel_role grad_role(const oriel_problem &p) {

@@ -3,7 +3,7 @@
 #define ORIEL_DEVICE_CONV_BWD_DATA_CONV_GATHER_H
 
 #include <oriel/device/backward/holders.h>
-#include <oriel/device/conv_bwd_data/naive.h>
+#include <oriel/device/conv_bwd_data/edges.h>
 #include <oriel/grid/backward/gridwise_conv_gather.h>
 
 namespace oriel {
@@ -29,7 +29,7 @@ struct ConvGatherMethod : Method {
         params.group_inputs = divider(p.in_channels / p.groups);
         params.group_outputs = int(p.out_channels / p.groups);
         add_gathering<Tile>(p, conv_gather<Tile, T, Epilogue>, launch);
-        NaiveDataGradient<T, Epilogue>::redo_edges(p, schedule);
+        redo_edges<T, Epilogue>(p, schedule);
     }
 };
 

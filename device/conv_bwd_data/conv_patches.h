@@ -2,17 +2,20 @@
 #ifndef ORIEL_DEVICE_CONV_BWD_DATA_CONV_PATCHES_H
 #define ORIEL_DEVICE_CONV_BWD_DATA_CONV_PATCHES_H
 
-#include <oriel/device/backward/stepped.h>
-#include <oriel/device/conv_bwd_data/naive.h>
+#include <oriel/device/conv_bwd_data/edges.h>
+#include <oriel/device/core/estimate.h>
 #include <oriel/grid/backward/gridwise_conv_patches.h>
 
 namespace oriel {
 namespace internal {
 
+// Over a large copy, and over a large matrix product in f32.
+struct PatchesCosts {
+    static constexpr double start = 16000, byte = 1.2, flop_16_bit = 0.3, flop_tf32 = 0.55;
+};
+
 template <class T, class Epilogue>
 struct ConvPatchesMethod : Method {
-    static constexpr int depth = Slice<T>::depth;
-
     static void label(Label &name) { name.start<T, Epilogue>("conv_bwd_patches"); }
 
     static TilingAxis tiling(const oriel_axis &given) {
@@ -33,22 +36,15 @@ struct ConvPatchesMethod : Method {
     }
 
     static const char *refusal(const oriel_problem &p) {
-        const char *const reasons[] = {refuse_inexact<T>(p), refuse_long_stage(p),
-                                       refuse_long_steps(p)};
-        for (const char *reason : reasons)
-            if (reason)
-                return reason;
+        if (const char *reason = refuse_to_list<T>(p))
+            return reason;
         for (const oriel_axis &axis : p.axis)
             if (axis.dilation > 1 || (axis.stride != axis.window && axis.out > 1))
                 return "a stride that is the window, and no dilation";
-        if (p.out_channels / p.groups % (step_slices * depth) != 0)
-            return "whole chunks of output channels in each group";
-        if (!is_short_step(oriel_max(p.output.channel, p.weight.sample), p.dtype))
-            return "channel strides under 2^31 bytes";
         const int64_t longest = oriel_max(count_boxes(rows(p), {1, 1, 1}, 0),
                                           count_boxes(weights_of_channel(p), {1, 1, 1}, 0));
-        return oriel_max(longest, p.in_channels) > ORIEL_COORDINATE_LIMIT
-                   ? "under 2^30 windows, channels, and weights for each output channel"
+        return longest > ORIEL_COORDINATE_LIMIT
+                   ? "under 2^30 windows, and weights for each output channel"
                    : nullptr;
     }
 
@@ -59,44 +55,32 @@ struct ConvPatchesMethod : Method {
                                     p.out_channels / p.groups <= 512);
     }
 
+    static double microseconds(const oriel_problem &p) {
+        const double inputs = double(p.samples * p.in_channels * oriel_in_volume(&p));
+        const double flop = sizeof(T) == 2 ? +PatchesCosts::flop_16_bit : +PatchesCosts::flop_tf32;
+        return PatchesCosts::start / p.tuning.clocks_per_microsecond +
+               roofline(p, PatchesCosts::byte * memory_bytes(p), 0, 0) +
+               roofline(p, 0, flop * 2 * inputs * double(p.out_channels) / double(p.groups), 0);
+    }
+
     static bool stores_pairs(const oriel_problem &p) {
         const oriel_axis &row = p.axis[ORIEL_W];
         if (oriel_is_channels_last(&p))
-            return oriel_channels_pack(&p, &p.input, 2) && p.in_channels / p.groups % 2 == 0;
+            return has_paired_channels(p);
         return oriel_rows_pack(&p, 2) && (row.window | row.pad_before) % 2 == 0;
     }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
         Launch<PatchesParams<T, Epilogue>> launch(schedule);
         auto &params = launch.params;
-        lower_output_stage(oriel_reversed(&p), params.stage, launch);
-        lower_stepped(grad_role(p), p.output, params.grad, launch);
-        lower_stepped(ORIEL_WEIGHT, p.weight, params.weight, launch);
         for (int a = 0; a < ORIEL_AXES; a++)
             params.axis[a] = tiling(p.axis[a]);
         params.rows = number_boxes(rows(p), {1, 1, 1}, 0);
         params.columns = number_boxes(weights_of_channel(p), {1, 1, 1}, oriel_is_channels_last(&p));
-        params.column_blocks = divider(ceil_div(params.columns.count, patches_side));
-        params.groups = divider(p.groups);
-        params.group_inputs = int(p.in_channels / p.groups);
-        params.group_outputs = int(p.out_channels / p.groups);
         params.stores_pairs = stores_pairs(p);
-
-        constexpr int pitch = patches_side + 1, slice_bytes = 2 * pitch * sizeof(Slice<T>);
-        constexpr int table_bytes = patches_threads * (sizeof(Target) + sizeof(int64_t));
-        const int most_slices =
-            8 * slice_bytes + table_bytes <= p.tuning.block_shared_bytes ? 8 : 4;
-        const int slices = least(params.group_outputs / depth, most_slices);
-        params.grads = {divider(patches_side), divider(slices), 0, pitch,
-                        has_packed_channels(p, p.output, p.out_channels)};
-        params.weights = {divider(patches_side), divider(slices), slices * pitch, pitch, false};
-        params.tables_at = slices * slice_bytes;
-        launch.may_start_early();
-        launch.add(conv_patches<T, Epilogue>,
-                   oriel_ceil_div(params.rows.count, patches_side) * p.groups *
-                       params.column_blocks.value(),
-                   patches_threads, params.tables_at + table_bytes);
-        NaiveDataGradient<Exact<T>, Epilogue>::redo_edges(p, schedule);
+        add_listed<T>(p, conv_patches<T, Epilogue>, oriel_ceil_div(params.rows.count, listed_side),
+                      params.columns.count, launch);
+        redo_edges<Exact<T>, Epilogue>(p, schedule);
     }
 };
 

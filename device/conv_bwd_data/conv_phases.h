@@ -3,24 +3,24 @@
 #ifndef ORIEL_DEVICE_CONV_BWD_DATA_CONV_PHASES_H
 #define ORIEL_DEVICE_CONV_BWD_DATA_CONV_PHASES_H
 
-#include <oriel/device/conv_bwd_data/conv_gather.h>
+#include <oriel/device/conv_bwd_data/edges.h>
+#include <oriel/device/conv_bwd_data/reversed_weights.h>
 #include <oriel/device/conv_fwd/operation.h>
-#include <oriel/grid/backward/gridwise_reverse_weights.h>
+#include <oriel/grid/backward/gridwise_conv_fill.h>
 
 namespace oriel {
 namespace internal {
 
-// `Filling` is the ConvGatherMethod that writes the phases which no tap reads.
-template <oriel_table_fn FORWARD, class Filling, class T, class Epilogue>
+template <oriel_table_fn FORWARD, class T, class Epilogue>
 struct ConvPhasesMethod : Method {
     static void label(Label &name) { name.start<T, Epilogue>("conv_bwd_phases"); }
 
     static int64_t phases(const oriel_axis &axis) { return oriel_min(axis.stride, axis.in); }
 
-    // The reversed weights. Their samples are their output channels.
-    static Lengths reversed_lengths(const oriel_problem &p) {
-        return {p.in_channels, p.out_channels / p.groups, p.axis[ORIEL_D].window,
-                p.axis[ORIEL_H].window, p.axis[ORIEL_W].window};
+    // One pass over the whole output writes whole sectors. But it would spoil a residual there, and
+    // an epilogue that reads by position should be called once for each output.
+    static bool fills_all(const oriel_problem &p) {
+        return !p.has_residual && !takes_position<T, Epilogue>();
     }
 
     // Calls `visit(first)` with the first input of each phase.
@@ -36,15 +36,16 @@ struct ConvPhasesMethod : Method {
 
     // A phase may take three launches, and a plan must hold those for unaligned pointers too.
     static const char *refusal(const oriel_problem &p) {
-        if (const char *reason = refuse_long_axes(p))
+        if (const char *reason = refuse_to_reverse(p))
             return reason;
-        if (count_boxes(reversed_lengths(p), {1, 1, 1}, 1) > most_threads)
-            return "under 2^31 weights";
-        int64_t count = 1;
-        for (const oriel_axis &axis : p.axis)
-            count *= oriel_min(axis.stride, 17);
-        return count > (p.aligned ? 16 : 4) ? "at most 16 phases, or 4 with unaligned pointers"
-                                            : nullptr;
+        double all = 1, launched = 1;
+        for (const oriel_axis &axis : p.axis) {
+            all *= double(axis.stride);
+            launched *= double(fills_all(p) ? read_phases(axis) : axis.stride);
+        }
+        return launched > (p.aligned ? 16 : 4) || all > 4096
+                   ? "at most 16 phases, or 4 with unaligned pointers"
+                   : nullptr;
     }
 
     // A few output channels for one input would leave the matrix kernels nearly idle.
@@ -54,64 +55,68 @@ struct ConvPhasesMethod : Method {
                idle_taps(p) <= most_idle_taps;
     }
 
-    static Address reverse(const oriel_problem &p, Schedule &schedule) {
-        Launch<ReversingParams<T>> launch(schedule);
-        auto &params = launch.params;
-        params.rows = int(p.out_channels);
-        params.columns = number_boxes(weights_of_channel(p), {1, 1, 1}, p.weight.channel == 1);
-        params.column_tiles = divider(oriel_ceil_div(params.columns.count, ReversingTile::columns));
-        params.group_outputs = divider(p.out_channels / p.groups);
-        const Address reversed =
-            schedule.reserve(p.out_channels * params.columns.count * int64_t(sizeof(T)));
-        lower_tensor(ORIEL_WEIGHT, p.weight, params.weight, launch);
-        launch.bind(params.reversed, reversed);
-        launch.may_start_early();
-        launch.add(reverse_weights<T>,
-                   oriel_ceil_div(params.rows, ReversingTile::rows) * params.column_tiles.value(),
-                   ReversingTile::threads, sizeof(ReversingRoom<T>));
-        return reversed;
+    // For a dense layer, whose forward instances all have estimates.
+    static double microseconds(const oriel_problem &p) {
+        double sum = reversing_microseconds(p);
+        bool are_all_read = true;
+        each_phase(p, [&](const int64_t (&first)[ORIEL_AXES]) {
+            PhaseProblem forward(p, first, reversed_strides(p), Routes());
+            are_all_read &= forward.is_read;
+            if (!forward.is_read)
+                return;
+            oriel_simplify_conv(&forward);
+            const oriel_table table = FORWARD(&forward);
+            const oriel_bid bid = oriel_next_bid(&table, &forward, {0, -1});
+            sum += bid.number < 0 ? INFINITY : bid.microseconds;
+        });
+        const double bytes = double(p.samples * p.in_channels * oriel_in_volume(&p)) * sizeof(T);
+        return are_all_read ? sum : sum + roofline(p, bytes, 0);
     }
 
-    static oriel_strides reversed_strides(const oriel_problem &p) {
-        const Lengths shape = reversed_lengths(p);
-        oriel_strides strides = {0, shape.channels > 1, {}};
-        int64_t stride = shape.channels;
-        for (int a = ORIEL_AXES - 1; a >= 0; stride *= shape.lengths[a--])
-            strides.axis[a] = stride;
-        strides.sample = shape.samples > 1 ? stride : 0;
-        return strides;
-    }
+    // Writes the output of a forward problem as sums of no terms.
+    struct Filling : Method {
+        static const char *refusal(const oriel_problem &) { return nullptr; }
 
-    // Writes the output of `forward` as sums of no terms.
-    static void fill(oriel_problem forward, const Routes &where, Schedule &schedule) {
-        for (oriel_axis &axis : forward.axis)
-            axis = oriel_plain_axis(axis.out);
-        forward.axis[ORIEL_D].in = 0;
-        schedule.append<Filling>(oriel_reversed(&forward), where);
-    }
+        static void schedule(const oriel_problem &p, Schedule &schedule) {
+            typedef FillingParams<T, Epilogue> Params;
+            Launch<Params> launch(schedule);
+            const bool packs = p.aligned && p.output.channel == 1 &&
+                               p.out_channels % Params::share == 0 &&
+                               oriel_strides_divide(&p.output, &p.output.channel, Params::share);
+            const int box[] = {1, 1, packs ? 1 : Params::share};
+            const int box_channels = packs ? Params::share : p.output.channel == 1;
+            const int64_t items = count_boxes(p, box, box_channels);
+            if (items > most_threads)
+                return schedule.refuse("under 2^31 threads");
+            lower_output_stage(p, launch.params.stage, launch);
+            launch.params.items = number_boxes(p, box, box_channels);
+            launch.params.width = int(p.axis[ORIEL_W].out);
+            launch.params.packs_channels = packs;
+            launch.may_start_early();
+            launch.add(conv_fill<T, Epilogue>, oriel_ceil_div(items, filling_threads),
+                       filling_threads, 0);
+        }
+    };
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
         Routes routes = schedule.routes();
-        routes.of[ORIEL_WEIGHT] = reverse(p, schedule);
+        routes.of[ORIEL_WEIGHT] = reverse<T>(p, schedule.buffer(ORIEL_WEIGHT), schedule);
         const oriel_strides strides = reversed_strides(p);
 
         bool are_all_read = true;
         each_phase(p, [&](const int64_t (&first)[ORIEL_AXES]) {
             are_all_read &= PhaseProblem(p, first, strides, routes).is_read;
         });
-        // One pass over the whole output writes whole sectors. But it would spoil a residual there,
-        // and an epilogue that reads by position should be called once for each output.
-        const bool fills_all = !p.has_residual && !takes_position<T, Epilogue>();
-        if (!are_all_read && fills_all)
-            fill(oriel_reversed(&p), schedule.routes(), schedule);
+        if (!are_all_read && fills_all(p))
+            schedule.append<Filling>(oriel_reversed(&p), routes);
         each_phase(p, [&](const int64_t (&first)[ORIEL_AXES]) {
             PhaseProblem forward(p, first, strides, routes);
             if (!forward.is_read)
-                return fills_all ? void() : fill(forward, forward.where, schedule);
+                return fills_all(p) ? void() : schedule.append<Filling>(forward, forward.where);
             oriel_simplify_conv(&forward);
             schedule.append_best(FORWARD(&forward), forward, forward.where);
         });
-        NaiveDataGradient<T, Epilogue>::redo_edges(p, schedule);
+        redo_edges<T, Epilogue>(p, schedule);
     }
 };
 

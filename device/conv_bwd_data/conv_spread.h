@@ -3,7 +3,7 @@
 #define ORIEL_DEVICE_CONV_BWD_DATA_CONV_SPREAD_H
 
 #include <oriel/device/backward/holders.h>
-#include <oriel/device/conv_bwd_data/naive.h>
+#include <oriel/device/conv_bwd_data/edges.h>
 #include <oriel/device/conv_bwd_data/spread_layout.h>
 
 namespace oriel {
@@ -107,7 +107,7 @@ struct ConvSpreadMethod : Method {
         launch.may_start_early();
         launch.add(conv_spread<Tile, T, Epilogue>, int64_t(layout.blocks()), layout.threads(),
                    layout.shared_bytes());
-        NaiveDataGradient<T, Epilogue>::redo_edges(p, schedule);
+        redo_edges<T, Epilogue>(p, schedule);
     }
 };
 

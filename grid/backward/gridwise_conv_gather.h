@@ -5,7 +5,7 @@
 #define ORIEL_GRID_BACKWARD_GRIDWISE_CONV_GATHER_H
 
 #include <oriel/grid/backward/holders.h>
-#include <oriel/grid/common/output_stage.h>
+#include <oriel/grid/backward/row_results.h>
 
 namespace oriel {
 namespace internal {
@@ -57,24 +57,11 @@ __global__ void ORIEL_LAUNCH_BOUNDS(gathering_threads, 2)
     const Place place = p.items.place(item);
     int group = place.channel;
     const int channel = p.group_inputs.take_digit(group);
-    const Real<T> initial = p.stage.initial_sum(place.channel);
-    Real<T> sums[Tile::run];
-    ORIEL_UNROLL
-    for (Real<T> &sum : sums)
-        sum = initial;
-
+    Real<T> sums[Tile::run] = {};
     ORIEL_NO_UNROLL
     for (int k = group * p.group_outputs; k < (group + 1) * p.group_outputs; k++)
         p.add_channel(place, p.grad.volume(place.sample, k), p.weight.volume(k, channel), sums);
-
-    const int columns = least(+Tile::run, p.axis[ORIEL_W].in - place.at[ORIEL_W]);
-    const int64_t step = p.stage.output.strides.axis[ORIEL_W];
-    T *to = p.stage.output.at(place);
-    if (p.stage.is_long)
-        p.stage.template scale_and_add<Tile::run, 1>(sums, place.channel, to,
-                                                     step * int64_t(sizeof(T)), columns);
-    p.stage.template finish<Tile::run>(sums, OutputRun{place, ORIEL_W, columns, 1});
-    store_row<Tile::run>(to, step, sums, columns);
+    store_along_row<Tile::run>(p.stage, place, p.axis[ORIEL_W].in, sums);
 }
 
 } // namespace internal

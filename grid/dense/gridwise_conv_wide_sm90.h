@@ -1,177 +1,220 @@
-// Internal. Dense convolution on Hopper for wide (many-channel) layers, which reads the inputs and
-// the weights as they lie. The product is that of dense.h, transposed: a warpgroup's 64 rows are
-// output channels, and its columns are the places of a box, whose sides can be any that fit the
-// output. Channels are last; or first, in 16 bits and with no window along W, and the product then
-// transposes the inputs.
+// Internal. Dense convolution on Hopper for wide (many-channel) layers, forward or transposed,
+// which reads the inputs and the weights as they lie. The product is that of dense.h, transposed: a
+// warpgroup's 64 rows are output channels, and its columns are the places of a box, whose sides can
+// be any that fit the output. Channels are last; or first, with no window along W.
 //
-// A block stays on its multiprocessor and takes box after box. One producer thread fetches for its
-// two consumer warpgroups by TMA, a step at a time: 128 bytes of input channels under one tap. In
-// shared memory H is a box's slowest axis, so a band of taps along H shares one taller box of
-// inputs. The matrix unit bounds it, or the L2 in a small box.
+// A block stays on its multiprocessor and takes job after job. It has two consumer warpgroups, or
+// one, and two such blocks can then share a multiprocessor. A step multiplies 128 bytes of input
+// channels under one tap. In shared memory H is a box's slowest axis, so a band of taps along H
+// shares one taller box of inputs. The matrix unit bounds it, or the L2 in a small box.
 #ifndef ORIEL_GRID_DENSE_GRIDWISE_CONV_WIDE_SM90_H
 #define ORIEL_GRID_DENSE_GRIDWISE_CONV_WIDE_SM90_H
 
 #include <oriel/grid/common/dispatch.h>
+#include <oriel/grid/dense/wide_producers.h>
 #include <oriel/grid/dense/wide_results.h>
 
 namespace oriel {
 namespace internal {
 
-// A step's slot of weights, and its stage's slot of inputs.
-struct WideState {
-    PipelineState step, stage;
-};
-
-template <class T, class Epilogue>
-ORIEL_DEVICE void produce_stage(const WideParams<T, Epilogue> &p, const Place &box, int stage,
-                                WideState &state) {
-    const Tap tap = p.stages.tap(stage);
-    Place input = {box.sample, tap.chunk * WideTile::row_slices * Slice<T>::depth, {}};
-    Place weight = {box.channel, input.channel, {}};
+// A product in tf32 cannot transpose, so waves turn channels-first inputs where they lie, in
+// squares of 32 channels by 32 places. A lane takes 4 by 4 words. Two lanes swap theirs, and are
+// placed so that neither the loads nor the stores of 8 lanes share a bank.
+ORIEL_DEVICE void turn_half_square(Slice<float> *square, int half) {
+    constexpr int side = Slice<float>::depth;
+    const int column = lane_in_wave() % 8, row = column ^ (lane_in_wave() / 8 + 4 * half);
+    const auto at = [&](int line, int slice) {
+        return square[line * WideTile::row_slices + (slice ^ line % 8)].values;
+    };
+    Pack<float, side> lines[side], turned;
     ORIEL_UNROLL
-    for (int a = 0; a < ORIEL_AXES; a++) {
-        input.at[a] = p.op.axis[a].start(box.at[a]) + tap.at[a] * p.op.axis[a].dilation;
-        weight.at[a] = tap.at[a];
-    }
-
-    ORIEL_NO_UNROLL
-    for (int step = 0; step < p.band; step++, weight.at[ORIEL_H]++) {
-        const uint32_t full_barrier = state.step.full_barrier();
-        wait_at(state.step.empty_barrier(), state.step.parity ^ 1);
-        expect_bytes(full_barrier, p.weight_bytes + (step == 0 ? p.input_panels.bytes : 0));
-        if (step == 0)
-            each_panel(p.input_panels, state.stage.contents<T>(p.inputs),
-                       corner_of(input, p.is_first()), [&](uint32_t to, const Corner &corner) {
-                           tma_load(to, p.input, corner, full_barrier);
-                       });
-        tma_load(shared_address(state.step.contents<T>(p.weights)), p.weight,
-                 corner_of(weight, false), full_barrier);
-        arrive_at(full_barrier);
-        state.step.advance(p.weights);
-    }
-    state.stage.advance(p.inputs);
-}
-
-template <class T, class Epilogue>
-ORIEL_DEVICE void produce_boxes(const WideParams<T, Epilogue> &p) {
-    WideState state = {};
-    ORIEL_NO_UNROLL
-    for (int number = block_in_grid(); number < p.boxes.count; number += int(gridDim.x)) {
-        const Place box = p.boxes.place(number);
-        ORIEL_NO_UNROLL
-        for (int stage = 0; stage < p.stage_count; stage++)
-            produce_stage(p, box, stage, state);
+    for (int i = 0; i < side; i++)
+        lines[i] = load<side>(Shared(), at(side * row + i, column));
+    sync_wave();
+    ORIEL_UNROLL
+    for (int i = 0; i < side; i++) {
+        ORIEL_UNROLL
+        for (int j = 0; j < side; j++)
+            turned.words[j] = lines[j].words[i];
+        store(Shared(), at(side * column + i, row), turned);
     }
 }
 
-template <class T, class Epilogue>
-struct WideConsumer {
+template <class T, class Epilogue, bool IS_TRANSPOSED>
+class WideConsumer {
+  public:
+    typedef WideParams<T, Epilogue, IS_TRANSPOSED> Params;
+
+    ORIEL_DEVICE WideConsumer(const Params &params, int own_wave)
+        : p(params), wave(own_wave), warpgroup(wave / WideTile::warpgroup_waves),
+          weights(p.weights), inputs(p.inputs), results(p, warpgroup) {}
+
+    ORIEL_DEVICE void consume() {
+        p.each_job(*this);
+        wait_tma_stores();
+    }
+
+    // As a lambda this would not be inlined, and the sums would lie in memory.
+    ORIEL_DEVICE void operator()(const WideJob &job) {
+        constexpr int unit = WideTile::place_unit, row = row_elements<T>();
+        Place box = job.output;
+        box.channel += warpgroup * WideTile::warpgroup_channels;
+        results.prepare(box);
+        Sums sums;
+        const int stages = p.chunks * job.bands[ORIEL_D] * job.bands[ORIEL_H] * job.bands[ORIEL_W];
+        if (IS_TRANSPOSED && stages == 0)
+            clear<most_places>(sums);
+        else if (is_16_bit && p.has_channels_first)
+            dispatch<MultiplyFirst, 1, most_places / row>(p.places / row, *this, stages, job.band,
+                                                          sums);
+        else
+            dispatch<MultiplyLast, 2, most_places / unit>(p.places / unit, *this, stages, job.band,
+                                                          sums);
+        results.store(box, sums);
+    }
+
+  private:
+    typedef typename WideResults<T, Params>::Sums Sums;
+
+    static constexpr bool is_16_bit = sizeof(T) == 2;
     static constexpr int most_places = WideTile::most_places(sizeof(T));
+    static constexpr int eight_rows = 8 * WideTile::row_slices;
 
-    const WideParams<T, Epilogue> &p;
-    int warpgroup;
-    WideState state;
-    typename WideResults<T, Epilogue>::Sums sums;
+    const Params &p;
+    int wave, warpgroup;
+    WideCursor weights, inputs;
+    WideResults<T, Params> results;
 
-    template <int PLACES, bool IS_FIRST>
-    ORIEL_DEVICE void start_step(int step) {
-        constexpr int eight_rows = 8 * WideTile::row_slices;
-        const Descriptor left =
-            Descriptor::of_rows(slice_address(state.step.contents<T>(p.weights)) +
-                                warpgroup * WideTile::warpgroup_channels * WideTile::row_slices);
-        const uint32_t inputs =
-            slice_address(state.stage.contents<T>(p.inputs)) + step * p.tap_slices;
-        const Descriptor right = IS_FIRST ? Descriptor::of_runs(inputs, eight_rows, 8 * eight_rows)
-                                          : Descriptor::of_rows(inputs);
+    // As far as the results read them. A zero that ptxas knows of would take two instructions.
+    template <int PLACES>
+    ORIEL_DEVICE static void clear(Sums &sums) {
+        constexpr int batch = row_elements<T>();
+        const float zero = float(threadIdx.y);
+        ORIEL_UNROLL
+        for (int i = 0; i < (PLACES + batch - 1) / batch * batch / 2; i++)
+            sums[i] = zero;
+    }
+
+    ORIEL_DEVICE void turn_inputs() const {
+        constexpr int square_slices = row_elements<float>() * WideTile::row_slices;
+        constexpr int half_bytes = square_slices * int(sizeof(Slice<float>)) / 2;
+        ORIEL_NO_UNROLL
+        for (int half = wave; half * half_bytes < p.inputs.panels.bytes;
+             half += p.consumers * WideTile::warpgroup_waves)
+            turn_half_square(inputs.contents<float>(p.inputs.slots) + half / 2 * square_slices,
+                             half % 2);
+        publish_shared_writes();
+        if (p.consumers == 1)
+            sync_some<warpgroup_threads>(1);
+        else
+            sync_some<warpgroups * warpgroup_threads>(1 + warpgroups);
+    }
+
+    template <bool TRANSPOSES>
+    ORIEL_DEVICE static Descriptor operand_at(uint32_t address) {
+        return TRANSPOSES ? Descriptor::of_runs(address / 16, eight_rows, 8 * eight_rows)
+                          : Descriptor::of_rows(address / 16);
+    }
+
+    template <int PLACES, bool TRANSPOSES_INPUTS>
+    ORIEL_DEVICE void start_step(int input_slices, Sums &sums) {
+        constexpr bool transposes_weights = Params::transposes_weights;
+        const Descriptor left = operand_at<transposes_weights>(
+                             weights.first_slot +
+                             warpgroup * WideTile::warpgroup_channels * tma_row_bytes),
+                         right = operand_at<TRANSPOSES_INPUTS>(inputs.first_slot);
+        const int weight_slices = weights.slot * (p.weights.slots.slot_bytes >> 4);
         begin_products();
         ORIEL_UNROLL
         for (int slice = 0; slice < WideTile::row_slices; slice += step_slices)
-            Product<PLACES>::template start<T, false, IS_FIRST>(
-                sums, left.moved(slice), right.moved(slice * (IS_FIRST ? eight_rows : 1)), true);
+            Product<PLACES>::template start<T, transposes_weights, TRANSPOSES_INPUTS>(
+                sums, left.moved(weight_slices + slice * (transposes_weights ? eight_rows : 1)),
+                right.moved(input_slices + slice * (TRANSPOSES_INPUTS ? eight_rows : 1)), true);
         commit_products();
     }
 
+    ORIEL_DEVICE static void give_back(uint32_t empty_barrier) {
+        sync_wave();
+        if (empty_barrier != 0)
+            arrive_at(empty_barrier);
+    }
+
     // A slot is given back only once the next step is under way, so that the matrix unit always has
-    // work.
-    template <int PLACES, bool IS_FIRST>
-    ORIEL_DEVICE void multiply() {
-        const int steps = p.stage_count * p.band;
-        PipelineState previous = state.step;
-        assume(steps > 0); // Without it, ptxas waits for each product.
+    // work. Lane 0 gives back the weights, and lane 1 the inputs.
+    template <int PLACES, bool TRANSPOSES_INPUTS>
+    ORIEL_DEVICE void multiply(int stages, int band, Sums &sums) {
+        clear<PLACES>(sums);
+        uint32_t used = 0;
+        assume(stages > 0); // Without these, ptxas waits for each product.
+        assume(band > 0);
         ORIEL_NO_UNROLL
-        for (int done = 0, step = 0; done < steps; done++) {
-            wait_at(state.step.full_barrier(), state.step.parity);
-            start_step<PLACES, IS_FIRST>(step);
-            wait_products<1>();
-            if (done > 0)
-                arrive_as_wave(previous.empty_barrier());
-            previous = state.step;
-            state.step.advance(p.weights);
-            if (++step == p.band) {
-                step = 0;
-                state.stage.advance(p.inputs);
+        for (int stage = 0; stage < stages; stage++) {
+            wait_at(inputs.full_barrier(), inputs.parity);
+            if (!is_16_bit && PLACES % row_elements<T>() == 0 && p.has_channels_first)
+                turn_inputs();
+            int input_slices = inputs.slot * (p.inputs.slots.slot_bytes >> 4);
+            ORIEL_NO_UNROLL
+            for (int step = 0; step < band; step++, input_slices += p.tap_slices) {
+                wait_at(weights.full_barrier(), weights.parity);
+                start_step<PLACES, TRANSPOSES_INPUTS>(input_slices, sums);
+                wait_products<1>();
+                give_back(used);
+                used = lane_in_wave() == 0 ? weights.empty_barrier() : 0;
+                weights.advance(p.weights.slots);
             }
+            used = lane_in_wave() == 1 ? inputs.empty_barrier() : used;
+            inputs.advance(p.inputs.slots);
         }
         finish_products<PLACES / 2>(sums);
-        arrive_as_wave(previous.empty_barrier());
+        give_back(used);
     }
 
     template <int UNITS>
     struct MultiplyLast {
-        ORIEL_DEVICE static void run(WideConsumer &own) {
+        ORIEL_DEVICE static void run(WideConsumer &own, int stages, int band, Sums &sums) {
             constexpr int places = WideTile::rounded_up(UNITS * WideTile::place_unit);
             assume(places == UNITS * WideTile::place_unit); // which leaves out the other sizes
-            own.template multiply<places, false>();
+            own.template multiply<places, false>(stages, band, sums);
         }
     };
 
     template <int ROWS>
     struct MultiplyFirst {
-        ORIEL_DEVICE static void run(WideConsumer &own) {
-            own.template multiply<ROWS * WideTile::row_places, sizeof(T) == 2>();
+        ORIEL_DEVICE static void run(WideConsumer &own, int stages, int band, Sums &sums) {
+            own.template multiply<ROWS * row_elements<T>(), is_16_bit>(stages, band, sums);
         }
     };
-
-    ORIEL_DEVICE void consume_boxes() {
-        constexpr int unit = WideTile::place_unit, row = WideTile::row_places;
-        WideResults<T, Epilogue> results(p, warpgroup);
-        ORIEL_NO_UNROLL
-        for (int number = block_in_grid(); number < p.boxes.count; number += int(gridDim.x)) {
-            Place box = p.boxes.place(number);
-            box.channel += warpgroup * WideTile::warpgroup_channels;
-            results.prepare(box);
-            ORIEL_UNROLL
-            for (float &sum : sums)
-                sum = 0; // With the last box's still live, ptxas would wait for each product.
-            if (p.is_first())
-                dispatch<MultiplyFirst, 1, most_places / row>(p.places / row, *this);
-            else
-                dispatch<MultiplyLast, 2, most_places / unit>(p.places / unit, *this);
-            results.store(box, sums);
-        }
-        wait_tma_stores();
-    }
 };
 
-template <class T, class Epilogue>
-__global__ void ORIEL_SM90_LAUNCH_BOUNDS(WideTile::threads)
-    conv_wide_sm90(const ORIEL_SM90_IN_PLACE WideParams<T, Epilogue> p) {
-#ifdef ORIEL_HAS_SM90A
-    if (thread_in_block() == WideTile::threads - 1) {
-        prefetch_map(p.input);
-        prefetch_map(p.weight);
-        prefetch_map(p.output);
+// Creating a barrier is slow, and lanes take turns at it, so the waves share them out.
+ORIEL_DEVICE void create_barriers(const WidePipeline &pipeline, int consumers, int wave) {
+    const uint32_t first = shared_address(shared_at<char>(pipeline.first_barrier));
+    ORIEL_NO_UNROLL
+    for (int slot = wave; slot < pipeline.slots.slots; slot += block_threads() / hopper_wave_size) {
+        create_barrier(first + 16 * slot, 1);
+        create_barrier(first + 16 * slot + 8, consumers * WideTile::warpgroup_waves);
     }
-    if (thread_in_block() < warpgroups)
-        create_barrier(residual_barrier(thread_in_block()), 1);
-    open_pipeline(p.weights, 1);
-    if (!follow_previous_kernel())
-        return;
-    const int warpgroup = first_thread_of_wave() / warpgroup_threads;
-    if (warpgroup < warpgroups)
-        WideConsumer<T, Epilogue>{p, warpgroup, {}, {}}.consume_boxes();
-    else if (lane_in_wave() == 0)
-        produce_boxes(p);
+}
+
+template <class T, class Epilogue, bool IS_TRANSPOSED>
+__global__ void ORIEL_SM90_LAUNCH_BOUNDS(WideTile::most_threads)
+    conv_wide_sm90(const ORIEL_SM90_IN_PLACE WideParams<T, Epilogue, IS_TRANSPOSED> p) {
+#ifdef ORIEL_HAS_SM90A
+    const int wave = first_thread_of_wave() / hopper_wave_size;
+    if (leads_wave()) {
+        create_barriers(p.weights, p.consumers, wave);
+        create_barriers(p.inputs, p.consumers, wave);
+        if (wave < p.consumers)
+            create_barrier(residual_barrier(wave), 1);
+        publish_shared_writes();
+    }
+    sync_block();
+    if (wave < p.consumers * WideTile::warpgroup_waves)
+        WideConsumer<T, Epilogue, IS_TRANSPOSED>(p, wave).consume();
+    else if (wave % 2 == 0)
+        produce_inputs<T>(p);
+    else
+        produce_weights<T>(p);
 #else
     (void)p;
 #endif

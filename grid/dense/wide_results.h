@@ -4,14 +4,14 @@
 #ifndef ORIEL_GRID_DENSE_WIDE_RESULTS_H
 #define ORIEL_GRID_DENSE_WIDE_RESULTS_H
 
+#include <oriel/grid/common/dispatch.h>
 #include <oriel/grid/dense/wide.h>
 
 namespace oriel {
 namespace internal {
 
-// Its barrier follows those of the pipeline.
 ORIEL_DEVICE uint32_t residual_barrier(int warpgroup) {
-    return PipelineState{Pipeline::most_slots + warpgroup, 0}.full_barrier();
+    return shared_address(shared_at<char>(2 * WideTile::pipeline_barrier_bytes + 8 * warpgroup));
 }
 
 // A lane's sums are in this channel of its warpgroup's, and in the eighth after it.
@@ -51,7 +51,7 @@ class WideTray {
     unsigned slice;
 
     ORIEL_DEVICE Slice<T> *at(int tile) const {
-        constexpr int across = IS_FIRST ? WideTile::row_places / tile_columns : 1;
+        constexpr int across = IS_FIRST ? row_elements<T>() / tile_columns : 1;
         constexpr int rows = IS_FIRST ? WideTile::warpgroup_channels : tile_columns;
         return row + tile / across * rows * WideTile::row_slices + (slice ^ tile % across * 2);
     }
@@ -62,40 +62,47 @@ class WideTray<T, IS_FIRST, false> {
   public:
     ORIEL_DEVICE WideTray(Slice<T> *tray, unsigned member, int panel_pitch) {
         const unsigned channel = first_channel_of(member), place = member % 4 * 2;
-        row = reinterpret_cast<T *>(tray + place * WideTile::row_slices) +
-              channel / depth * (panel_pitch / 4);
-        word = channel % depth ^ place * 4;
+        row = reinterpret_cast<T *>(tray) +
+              (IS_FIRST ? channel * depth : place * depth + channel / depth * (panel_pitch / 4));
+        word = IS_FIRST ? place ^ channel % 8 * 4 : channel % depth ^ place * 4;
     }
 
     ORIEL_DEVICE void add_to(float *sums, int tile) const {
         ORIEL_UNROLL
-        for (int i = 0; i < tile_sums; i++)
-            sums[i] += load_one(Shared(), at(tile, i));
+        for (int i = 0; i < tile_sums; i += width) {
+            const Pack<T, width> held = load<width>(Shared(), at(tile, i));
+            ORIEL_UNROLL
+            for (int j = 0; j < width; j++)
+                sums[i + j] += held[j];
+        }
     }
 
     ORIEL_DEVICE void put(const float *sums, int tile) const {
         ORIEL_UNROLL
-        for (int i = 0; i < tile_sums; i++)
-            store_one(Shared(), at(tile, i), sums[i]);
+        for (int i = 0; i < tile_sums; i += width)
+            store_packs<width, width>(Shared(), at(tile, i), sums + i);
     }
 
   private:
-    static constexpr int depth = tma_row_bytes / 4;
+    static constexpr int depth = row_elements<T>(), width = IS_FIRST ? 2 : 1;
     T *row;
     unsigned word;
 
     ORIEL_DEVICE T *at(int tile, int i) const {
-        return row + (tile * tile_columns + i / 4 * 8 + i % 2) * depth + (word ^ i % 4 * 4);
+        const int place = tile * tile_columns + i / 4 * 8 + i % 2, channel = i / 2 % 2 * 8;
+        return IS_FIRST ? row + (place / depth * WideTile::warpgroup_channels + channel) * depth +
+                              (word ^ place % depth)
+                        : row + place * depth + (word ^ i % 4 * 4);
     }
 };
 
-template <class T, class Epilogue>
+template <class T, class Params>
 class WideResults {
   public:
     static constexpr int tiles = WideTile::most_places(sizeof(T)) / tile_columns;
     typedef float Sums[tiles * tile_sums];
 
-    ORIEL_DEVICE WideResults(const WideParams<T, Epilogue> &params, int own_warpgroup)
+    ORIEL_DEVICE WideResults(const Params &params, int own_warpgroup)
         : p(params), warpgroup(own_warpgroup), parity(0), affines() {}
 
     // Starts the loads that the results of a box need.
@@ -104,38 +111,39 @@ class WideResults {
         for (int i = 0; i < 2; i++) {
             const int channel =
                 least(box.channel + int(first_channel_of(member())) + 8 * i, p.out_channels - 1);
-            affines[i] =
-                p.op.is_long ? p.op.affine_of(channel) : Affine{1, p.op.initial_sum(channel)};
+            affines[i] = p.stage.is_long ? p.stage.affine_of(channel)
+                                         : Affine{1, p.stage.initial_sum(channel)};
         }
-        if (p.op.residual && member() == 0)
+        if (p.stage.residual && member() == 0)
             fetch_residual(box);
     }
 
     ORIEL_DEVICE void store(const Place &box, Sums &sums) {
         wait_tma_stores();
         sync_some<warpgroup_threads>(1 + warpgroup); // The last box has left the tray.
-        ORIEL_UNROLL
-        for (int i = 0; i < tiles * tile_sums; i++)
-            sums[i] = affines[i / 2 % 2](sums[i]);
-        if (p.op.residual) {
+        if (p.stage.residual) {
             wait_at(residual_barrier(warpgroup), parity);
             parity ^= 1;
-            each_tile<ADD>(sums);
         }
-        activate(sums);
-        each_tile<PUT>(sums);
+        if (is_rectifier(p.stage.epilogue))
+            put_batches(sums);
+        else
+            put_tiles(sums);
         publish_shared_writes();
         sync_some<warpgroup_threads>(1 + warpgroup);
         if (member() == 0)
-            each_panel(
-                p.output_panels, tray(), corner_of(box, p.is_first()),
-                [&](uint32_t from, const Corner &corner) { tma_store(p.output, corner, from); });
+            each_panel_of(box, [&](uint32_t from, const Corner &corner) {
+                tma_store(p.output, corner, from);
+            });
     }
 
   private:
-    typedef typename OutputStage<T, Epilogue>::Affine Affine;
+    typedef typename Params::Stage::Affine Affine;
 
-    const WideParams<T, Epilogue> &p;
+    // A batch is as many places as a row has elements. A small box skips whole ones.
+    static constexpr int batch_tiles = row_elements<T>() / tile_columns;
+
+    const Params &p;
     int warpgroup;
     uint32_t parity; // of the residual's barrier
     Affine affines[2];
@@ -143,46 +151,85 @@ class WideResults {
     ORIEL_DEVICE static unsigned member() { return threadIdx.x % unsigned(warpgroup_threads); }
     ORIEL_DEVICE Slice<T> *tray() const { return PipelineState{warpgroup, 0}.contents<T>(p.trays); }
 
+    template <class Copy>
+    ORIEL_DEVICE void each_panel_of(const Place &box, const Copy &copy) const {
+        each_panel<T>(p.output_panels, shared_address(tray()), corner_of(box, p.has_channels_first),
+                      copy);
+    }
+
     ORIEL_DEVICE void fetch_residual(const Place &box) const {
         const uint32_t barrier = residual_barrier(warpgroup);
         wait_tma_stores();
-        expect_bytes(barrier, p.output_panels.bytes);
-        each_panel(
-            p.output_panels, tray(), corner_of(box, p.is_first()),
-            [&](uint32_t to, const Corner &corner) { tma_load(to, p.residual, corner, barrier); });
-        arrive_at(barrier);
-    }
-
-    ORIEL_DEVICE void activate(Sums &sums) const {
-        if (is_rectifier(p.op.epilogue))
-            return p.op.template finish_briefly<tiles * tile_sums>(sums);
-        // A tile at a time, or the branches of the activation would need copies of the sums.
-        ORIEL_UNROLL
-        for (int tile = 0; tile < tiles; tile++)
-            if (tile * tile_columns < p.places)
-                p.op.template finish<tile_sums>(sums + tile * tile_sums, nullptr);
+        arrive_expecting(barrier, p.output_panels.bytes);
+        each_panel_of(box, [&](uint32_t to, const Corner &corner) {
+            tma_load(to, p.residual, corner, barrier);
+        });
     }
 
     enum Use { ADD, PUT };
 
-    template <Use USE, bool IS_FIRST>
-    ORIEL_DEVICE void each_tile_of(Sums &sums) const {
+    template <Use USE, int TILES, bool IS_FIRST>
+    ORIEL_DEVICE void use_tray_as(float *values, int first) const {
         const WideTray<T, IS_FIRST> view(tray(), member(), p.output_panels.pitch);
         ORIEL_UNROLL
-        for (int tile = 0; tile < tiles; tile++) {
-            if (tile * tile_columns < p.places && USE == ADD)
-                view.add_to(sums + tile * tile_sums, tile);
-            else if (tile * tile_columns < p.places)
-                view.put(sums + tile * tile_sums, tile);
+        for (int i = 0; i < TILES; i++) {
+            const bool exists = IS_FIRST || i == 0 || (first + i) * tile_columns < p.places;
+            if (exists && USE == ADD)
+                view.add_to(values + i * tile_sums, first + i);
+            else if (exists)
+                view.put(values + i * tile_sums, first + i);
         }
     }
 
-    template <Use USE>
-    ORIEL_DEVICE void each_tile(Sums &sums) const {
-        if (p.is_first())
-            each_tile_of<USE, sizeof(T) == 2>(sums);
+    template <Use USE, int TILES>
+    ORIEL_DEVICE void use_tray(float *values, int first) const {
+        if (p.has_channels_first)
+            use_tray_as<USE, TILES, true>(values, first);
         else
-            each_tile_of<USE, false>(sums);
+            use_tray_as<USE, TILES, false>(values, first);
+    }
+
+    template <int TILES>
+    ORIEL_DEVICE void scale_and_add(float *values, int first) const {
+        ORIEL_UNROLL
+        for (int i = 0; i < TILES * tile_sums; i++)
+            values[i] = affines[i / 2 % 2](values[i]);
+        if (p.stage.residual)
+            use_tray<ADD, TILES>(values, first);
+    }
+
+    ORIEL_DEVICE void put_batches(Sums &sums) const {
+        ORIEL_UNROLL
+        for (int first = 0; first < tiles; first += batch_tiles) {
+            if (first > 0 && first * tile_columns >= p.places)
+                return;
+            float *values = sums + first * tile_sums;
+            scale_and_add<batch_tiles>(values, first);
+            p.stage.template finish_briefly<batch_tiles * tile_sums>(values);
+            use_tray<PUT, batch_tiles>(values, first);
+        }
+    }
+
+    template <int TILE>
+    struct Take {
+        ORIEL_DEVICE static void run(const Sums &sums, float *values) {
+            ORIEL_UNROLL
+            for (int i = 0; i < tile_sums; i++)
+                values[i] = sums[TILE * tile_sums + i];
+            keep_branch<TILE>();
+        }
+    };
+
+    // A loop, so that there is only one copy of a long activation.
+    ORIEL_DEVICE void put_tiles(const Sums &sums) const {
+        ORIEL_NO_UNROLL
+        for (int tile = 0; tile * tile_columns < p.places; tile++) {
+            float values[tile_sums];
+            dispatch<Take, 0, tiles - 1>(tile, sums, values);
+            scale_and_add<1>(values, tile);
+            p.stage.template finish<tile_sums>(values, nullptr);
+            use_tray<PUT, 1>(values, tile);
+        }
     }
 };
 

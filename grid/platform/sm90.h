@@ -14,6 +14,10 @@ bool has_sm90_body(void (*kernel)(Params));
 
 ORIEL_DEVICE void assume(bool fact);
 
+// The whole wave calls this, and it is true in one lane. The compiler knows that, and so needs no
+// loop over the lanes around a copy that follows.
+ORIEL_DEVICE bool leads_wave();
+
 // The four waves of a warpgroup give up or claim registers together.
 template <int FROM, int TO>
 ORIEL_DEVICE void change_registers();
@@ -37,7 +41,10 @@ ORIEL_DEVICE void wait_at(uint32_t barrier, uint32_t parity);
 // The barrier's phase also waits for copies of so many bytes. The thread must not have arrived yet.
 ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes);
 
-// Likewise for all the `copy_async`s that this thread has started.
+// That, and then `arrive_at`, in one instruction.
+ORIEL_DEVICE void arrive_expecting(uint32_t barrier, int bytes);
+
+// As `expect_bytes`, for all the `copy_async`s that this thread has started.
 ORIEL_DEVICE void expect_copies(uint32_t barrier);
 
 ORIEL_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, uint32_t barrier);

@@ -3,6 +3,7 @@
 #define ORIEL_DEVICE_CONV_FWD_DENSE_CONV_WIDE_SM90_H
 
 #include <oriel/device/conv_fwd/dense/conv_matrix_sm90.h>
+#include <oriel/device/conv_fwd/dense/wide_estimate.h>
 #include <oriel/device/conv_fwd/dense/wide_maps.h>
 #include <oriel/device/core/remembered.h>
 #include <oriel/grid/dense/gridwise_conv_wide_sm90.h>
@@ -10,102 +11,134 @@
 namespace oriel {
 namespace internal {
 
-// A map has no place for folded taps.
-inline DenseProblem wide_problem(const oriel_problem &given) {
-    return {given, DenseProblem::unfolded};
-}
-
 inline const char *refuse_wide(const oriel_problem &p) {
     if (p.groups > 1)
         return "one group";
     for (const oriel_axis &axis : p.axis)
         if (axis.stride > longest_box_step)
             return "strides up to 8";
-    return oriel_has_boundary(&p) ? "padding with zeros" : refuse_maps(wide_problem(p));
+    if (oriel_has_boundary(&p))
+        return "padding with zeros";
+    const char *reason = refuse_dense(p, WideTile::warpgroup_channels);
+    return reason ? reason : refuse_maps(WideProblem(p));
 }
 
-// `own` must be the `wide_problem` of `given`.
-inline WideLayout wide_layout(const oriel_problem &given, const DenseProblem &own) {
-    WideLayout layout = remembered(given, [&] { return WideLayout::choose(own); });
-    layout.p = &own;
-    return layout;
+inline WideLayout wide_layout(const oriel_problem &given) {
+    return remembered(given, [&] { return choose_wide_layout(WideProblem(given)); });
 }
 
-// Weights that are not aligned, which only a run can tell, take the `Portable` method.
-template <class Portable, class T, class Epilogue>
-struct ConvWideSm90Method : Method {
-    typedef WideParams<T, Epilogue> Params;
-    typedef Portable Substitute;
+inline void lower_phases(const oriel_axis &axis, WidePhase (&phases)[1]) {
+    phases[0] = {0, -int(axis.pad_before), 0, int(axis.window)};
+}
 
-    static void label(Label &name) { name.start<T, Epilogue>("conv_wide_sm90"); }
+inline void lower_phases(const oriel_axis &transposed, WidePhase (&phases)[longest_box_step]) {
+    oriel_axis axis = transposed;
+    axis.in = transposed.out;
+    axis.out = transposed.in;
+    for (int first = 0; first < oriel_min(axis.stride, axis.in); first++) {
+        const Phase phase(axis, first);
+        int i = first;
+        for (; i > 0 && phases[i - 1].taps < phase.forward.window; i--)
+            phases[i] = phases[i - 1];
+        phases[i] = {first, int(phase.skipped - phase.forward.pad_before),
+                     int(axis.window - 1 - phase.first_tap), int(phase.forward.window)};
+    }
+}
 
-    static const char *refusal(const oriel_problem &p) {
-        const char *reason = Portable::refusal(p);
-        reason = reason ? reason : refuse_wide(p);
-        reason = reason ? reason : refuse_all_but_hopper<Params, conv_wide_sm90<T, Epilogue>>(p);
+template <class T, class Epilogue, bool IS_TRANSPOSED>
+struct WideMethod : Method {
+    typedef WideParams<T, Epilogue, IS_TRANSPOSED> Params;
+
+    static const char *device_refusal(const oriel_problem &p) {
+        const char *reason = refuse_inexact<T>(p);
+        reason = reason
+                     ? reason
+                     : refuse_all_but_hopper<Params, conv_wide_sm90<T, Epilogue, IS_TRANSPOSED>>(p);
         return reason || can_encode_tensor_maps() ? reason : "a driver as new as the CUDA runtime";
     }
 
-    static double estimate(const oriel_problem &p) {
-        return wide_layout(p, wide_problem(p)).microseconds();
+    static const char *refusal(const oriel_problem &p) {
+        const char *reason = device_refusal(p);
+        return reason ? reason : refuse_wide(p);
     }
 
-    // Each panel starts on a multiple of 8 rows, the period of the swizzle.
-    static void lay_out_panels(const WideLayout &layout, Params &params) {
+    static double estimate(const oriel_problem &p) { return wide_layout(p).time; }
+
+    static void lay_out_memory(const WideProblem &p, const WideLayout &layout, Params &params) {
         const int places = layout.row_places() * layout.box[ORIEL_H];
-        const int inputs = places + int(layout.extra_rows()) * layout.row_places();
-        const int across =
-            layout.has_channels_first() ? layout.box[ORIEL_W] / WideTile::row_places : 1;
-        const int deep = WideTile::warpgroup_channels / layout.depth();
-        const int tray_rows = int(oriel_round_up(layout.places(), tile_columns));
-        params.input_panels = {across, inputs / across * tma_row_bytes, inputs * tma_row_bytes};
-        params.output_panels = {across * deep, tray_rows / across * tma_row_bytes,
-                                places * deep * tma_row_bytes};
+        const int input_bytes =
+            (places + int(layout.extra_rows(p)) * layout.row_places()) * tma_row_bytes;
+        const int across = p.has_channels_first() ? layout.box[ORIEL_W] / p.row_elements : 1;
+        const int deep = p.has_channels_first() ? 1 : WideTile::warpgroup_channels / p.row_elements;
+        params.weights = {layout.weights(p),
+                          0,
+                          {p.transposes_weights() ? layout.consumers : 1,
+                           WideTile::warpgroup_channels * tma_row_bytes,
+                           layout.weight_rows(p) * tma_row_bytes}};
+        params.inputs = {layout.inputs(p),
+                         WideTile::pipeline_barrier_bytes,
+                         {across, input_bytes / across, input_bytes}};
+        params.trays = layout.trays(p);
+        params.output_panels = {across * deep, params.trays.slot_bytes / (across * deep),
+                                places * WideTile::warpgroup_channels * p.element_bytes};
     }
 
-    // As many steps under way as fit, with a slot of inputs for each stage that they can touch.
-    static void lay_out_pipelines(const WideLayout &layout, Params &params) {
-        params.trays = {1024, warpgroups, params.output_panels.count * params.output_panels.pitch};
-        for (int slots = Pipeline::most_slots;; slots--) {
-            params.weights = {params.trays.end(), slots, WideTile::channels * tma_row_bytes};
-            params.inputs = {params.weights.end(), ceil_div(slots - 1, layout.band) + 1,
-                             int(oriel_round_up(layout.input_places(), 8)) * tma_row_bytes};
-            if (params.inputs.end() <= layout.p->device.shared_bytes)
-                return;
+    static void lower_jobs(const WideProblem &p, const WideLayout &layout, Params &params) {
+        const int64_t boxes = layout.boxes(p), blocks = layout.blocks(p);
+        params.boxes = number_boxes(p.largest_phase(), layout.box, layout.channels());
+        params.jobs = int(boxes * p.phases);
+        params.full_sweeps = int(boxes / blocks);
+        params.sweep_jobs = divider(blocks * p.phases);
+        params.sweep_boxes = divider(blocks);
+        params.last_sweep_boxes = divider(oriel_max(boxes % blocks, 1));
+        for (int a = 0; a < ORIEL_AXES; a++) {
+            const PhasedAxis &axis = p.phased[a];
+            params.axis[a] = {int(axis.output_step), int(axis.input_step), int(axis.dilation),
+                              int(axis.tap_step),    divider(axis.phases), {}};
+            lower_phases(p.axis[a], params.axis[a].phases);
         }
     }
 
-    static void lower_stages(const WideLayout &layout, Params &params) {
-        params.stages.chunks = divider(layout.chunks());
-        for (int a = 0; a < ORIEL_AXES; a++)
-            params.stages.along[a] = divider(layout.bands(a));
-        params.stage_count = int(layout.stages());
-        params.band = layout.band;
-        params.weight_bytes = layout.weight_rows() * tma_row_bytes;
-        params.tap_slices = layout.band == 1 ? 0
-                                             : int(layout.p->axis[ORIEL_H].dilation) *
-                                                   layout.row_places() * WideTile::row_slices;
+    static void lower_steps(const WideProblem &p, const WideLayout &layout, Params &params) {
+        params.out_channels = int(p.out_channels);
+        params.chunks = int(p.chunks());
+        params.consumers = layout.consumers;
+        params.places = layout.places();
+        params.has_channels_first = p.has_channels_first();
+        params.is_banded = layout.band > 1;
+        params.tap_slices = params.is_banded ? int(p.phased[ORIEL_H].dilation) *
+                                                   layout.row_places() * WideTile::row_slices
+                                             : 0;
     }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {
         if (!schedule.has_aligned_weight())
             return schedule.refuse("aligned weights");
-        const DenseProblem p = wide_problem(given);
-        const WideLayout layout = wide_layout(given, p);
+        const WideProblem p(given);
+        const WideLayout layout = wide_layout(given);
+        if (layout.boxes(p) * p.phases > ORIEL_COORDINATE_LIMIT)
+            return schedule.refuse("under 2^30 boxes");
         Launch<Params> launch(schedule);
         Params &params = launch.params;
-        lower(p, params.op, launch);
-        params.out_channels = int(p.out_channels);
-        params.boxes = number_boxes(p, layout.box, WideTile::channels);
-        params.places = layout.places();
-        params.has_channels_first = layout.has_channels_first();
-        lower_stages(layout, params);
-        lay_out_panels(layout, params);
-        lay_out_pipelines(layout, params);
+        launch.bind(params.input_data, ORIEL_INPUT);
+        launch.bind(params.weight_data, ORIEL_WEIGHT);
+        lower_output_stage(p, params.stage, launch);
+        lower_jobs(p, layout, params);
+        lower_steps(p, layout, params);
+        lay_out_memory(p, layout, params);
         launch.may_start_early();
-        launch.add(conv_wide_sm90<T, Epilogue>, least(params.boxes.count, p.device.compute_units),
-                   WideTile::threads, params.inputs.end(), WideMaps::of(layout));
+        launch.add(conv_wide_sm90<T, Epilogue, IS_TRANSPOSED>, layout.blocks(p),
+                   layout.consumers * warpgroup_threads + WideTile::producer_threads,
+                   params.inputs.slots.end(), WideMaps::of(p, layout));
     }
+};
+
+// Weights that are not aligned, which only a run can tell, take the `Portable` method.
+template <class Portable, class T, class Epilogue>
+struct ConvWideSm90Method : WideMethod<T, Epilogue, false> {
+    typedef Portable Substitute;
+
+    static void label(Label &name) { name.start<T, Epilogue>("conv_wide_sm90"); }
 };
 
 } // namespace internal

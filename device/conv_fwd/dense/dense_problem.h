@@ -84,7 +84,7 @@ struct DenseProblem : oriel_problem {
             if (!oriel_is_whole(&axis[a]) ||
                 (axis[a].in > 1 && (input.axis[a] != stride || weight.axis[a] != stride)))
                 return;
-        if (groups > 1 || input.channel != weight.channel ||
+        if (groups > 1 || is_transposed || input.channel != weight.channel ||
             (!is_last && group_inputs > 1 && input.channel != volume))
             return;
         in_channels = group_inputs *= volume;

@@ -10,14 +10,21 @@ namespace internal {
 // One of a convolution's tensors, and the boxes in which it is copied.
 class MappedTensor {
   public:
-    static MappedTensor input(const oriel_problem &p) {
-        return {p, p.input.channel != 1, p.input, p.samples, p.in_channels, &oriel_axis::in};
+    static MappedTensor input(const WideProblem &p) {
+        return {p, p.has_channels_first(), p.input, p.samples, p.in_channels, &oriel_axis::in};
     }
-    static MappedTensor weight(const oriel_problem &p) {
-        return {p, false, p.weight, p.out_channels, p.in_channels, &oriel_axis::window};
+    static MappedTensor weight(const WideProblem &p) {
+        if (!p.transposes_weights())
+            return {p, false, p.weight, p.out_channels, p.in_channels, &oriel_axis::window};
+        return {p,
+                false,
+                with_channels_swapped(p.weight),
+                p.in_channels,
+                p.out_channels,
+                &oriel_axis::window};
     }
-    static MappedTensor output(const oriel_problem &p) {
-        return {p, p.input.channel != 1, p.output, p.samples, p.out_channels, &oriel_axis::out};
+    static MappedTensor output(const WideProblem &p) {
+        return {p, p.has_channels_first(), p.output, p.samples, p.out_channels, &oriel_axis::out};
     }
 
     bool can_be_mapped() const {
@@ -29,11 +36,12 @@ class MappedTensor {
         return strides[0] == 1 && lengths[0] % pack == 0;
     }
 
-    // A copy takes one panel of a box of so many samples and places.
-    TensorMapShape shape_of(MapElement four_bytes, int samples, const int (&box)[ORIEL_AXES],
+    // A copy takes one panel of a box of so many samples, channels and places.
+    TensorMapShape shape_of(MapElement four_bytes, int samples, int channels,
+                            const int (&box)[ORIEL_AXES],
                             const int (&steps)[ORIEL_AXES] = {1, 1, 1}) const {
         int ordered_box[tma_rank], ordered_steps[tma_rank];
-        order_for_tma(is_first, samples, tma_row_bytes / bytes, box, ordered_box);
+        order_for_tma(is_first, samples, channels, box, ordered_box);
         order_for_tma(is_first, 1, 1, steps, ordered_steps);
         ordered_box[0] = tma_row_bytes / bytes;
         TensorMapShape shape;
@@ -61,10 +69,9 @@ class MappedTensor {
     }
 };
 
-inline const char *refuse_maps(const DenseProblem &p) {
-    if (p.input.channel != 1 &&
-        (oriel_facts_of(p.dtype).bytes != 2 || !oriel_is_pointwise(&p.axis[ORIEL_W])))
-        return "channels last, or 16 bits and no window along W";
+inline const char *refuse_maps(const WideProblem &p) {
+    if (p.has_channels_first() && !oriel_is_pointwise(&p.axis[ORIEL_W]))
+        return "channels last, or no window along W";
     if (!p.aligned || !MappedTensor::input(p).can_be_mapped() ||
         !MappedTensor::output(p).can_be_mapped())
         return "an input and an output of one layout, in whole aligned packs";
@@ -76,26 +83,29 @@ inline const char *refuse_maps(const DenseProblem &p) {
 struct WideMaps {
     TensorMapShape input, weight, output;
 
-    static WideMaps of(const WideLayout &layout) {
-        const DenseProblem &p = *layout.p;
-        int inputs[ORIEL_AXES], steps[ORIEL_AXES];
+    static WideMaps of(const WideProblem &p, const WideLayout &layout) {
+        int inputs[ORIEL_AXES], input_steps[ORIEL_AXES], output_steps[ORIEL_AXES];
         for (int a = 0; a < ORIEL_AXES; a++) {
-            inputs[a] = layout.box[a] + (a == ORIEL_H ? int(layout.extra_rows()) : 0);
-            steps[a] = int(p.axis[a].stride);
+            inputs[a] = layout.box[a] + (a == ORIEL_H ? int(layout.extra_rows(p)) : 0);
+            input_steps[a] = int(p.phased[a].input_step);
+            output_steps[a] = int(p.phased[a].output_step);
         }
-        return {MappedTensor::input(p).shape_of(MapElement::TF32, 1, inputs, steps),
-                MappedTensor::weight(p).shape_of(MapElement::TF32, layout.weight_rows(), {1, 1, 1}),
-                MappedTensor::output(p).shape_of(MapElement::F32, 1, layout.box)};
+        const int row = p.row_elements;
+        const int weight_rows = p.transposes_weights() ? row : layout.weight_rows(p);
+        return {MappedTensor::input(p).shape_of(MapElement::TF32, 1, row, inputs, input_steps),
+                MappedTensor::weight(p).shape_of(MapElement::TF32, weight_rows, row, {1, 1, 1}),
+                MappedTensor::output(p).shape_of(MapElement::F32, 1, WideTile::warpgroup_channels,
+                                                 layout.box, output_steps)};
     }
 
     template <class Params>
     int operator()(Params &params, int64_t /*piece*/) const {
-        int error = encode_tensor_map(params.input, params.op.input.data, input);
-        error = error ? error : encode_tensor_map(params.weight, params.op.weight.data, weight);
-        error = error ? error : encode_tensor_map(params.output, params.op.output.data, output);
-        return error || !params.op.residual
+        int error = encode_tensor_map(params.input, params.input_data, input);
+        error = error ? error : encode_tensor_map(params.weight, params.weight_data, weight);
+        error = error ? error : encode_tensor_map(params.output, params.stage.output.data, output);
+        return error || !params.stage.residual
                    ? error
-                   : encode_tensor_map(params.residual, params.op.residual, output);
+                   : encode_tensor_map(params.residual, params.stage.residual, output);
     }
 };
 

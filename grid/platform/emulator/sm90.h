@@ -160,6 +160,10 @@ ORIEL_DEVICE uint32_t shared_address(const void *pointer) {
     return uint32_t(static_cast<const char *>(pointer) - shared_memory<char>());
 }
 
+ORIEL_DEVICE bool leads_wave() {
+    return lane_in_wave() == 0;
+}
+
 template <int FROM, int TO>
 ORIEL_DEVICE void change_registers() {}
 
@@ -188,6 +192,11 @@ ORIEL_DEVICE void wait_at(uint32_t barrier, uint32_t parity) {
 
 ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes) {
     cpu::Barrier::at(barrier).awaited_bytes += bytes;
+}
+
+ORIEL_DEVICE void arrive_expecting(uint32_t barrier, int bytes) {
+    expect_bytes(barrier, bytes);
+    arrive_at(barrier);
 }
 
 ORIEL_DEVICE void expect_copies(uint32_t) {

@@ -28,6 +28,12 @@ ORIEL_DEVICE void assume(bool fact) {
     __builtin_assume(fact);
 }
 
+ORIEL_DEVICE bool leads_wave() {
+    uint32_t leads = 0;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; @p mov.u32 %0, 1; }" : "+r"(leads));
+    return leads != 0;
+}
+
 template <int FROM, int TO>
 ORIEL_DEVICE void change_registers() {
     if (TO < FROM)
@@ -74,6 +80,11 @@ ORIEL_DEVICE void wait_at(uint32_t barrier, uint32_t parity) {
 
 ORIEL_DEVICE void expect_bytes(uint32_t barrier, int bytes) {
     asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(bytes)
+                 : "memory");
+}
+
+ORIEL_DEVICE void arrive_expecting(uint32_t barrier, int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
                  : "memory");
 }
 

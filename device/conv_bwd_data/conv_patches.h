@@ -9,9 +9,9 @@
 namespace oriel {
 namespace internal {
 
-// Over a large copy, and over a large matrix product in f32.
 struct PatchesCosts {
-    static constexpr double start = 16000, byte = 1.2, flop_16_bit = 0.3, flop_tf32 = 0.55;
+    static constexpr double start = 16000, byte = 1.1; // the second over that of a large copy
+    static constexpr double flop_16_bit = 0.27, flop_tf32 = 0.5; // over one in f32
 };
 
 template <class T, class Epilogue>

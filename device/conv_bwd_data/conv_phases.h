@@ -11,6 +11,11 @@
 namespace oriel {
 namespace internal {
 
+struct PhasesCosts {
+    // Launches that each write parts of every sector, over what the forward estimates expect.
+    static constexpr double interleaved = 1.4;
+};
+
 template <oriel_table_fn FORWARD, class T, class Epilogue>
 struct ConvPhasesMethod : Method {
     static void label(Label &name) { name.start<T, Epilogue>("conv_bwd_phases"); }
@@ -70,7 +75,9 @@ struct ConvPhasesMethod : Method {
             sum += bid.number < 0 ? INFINITY : bid.microseconds;
         });
         const double bytes = double(p.samples * p.in_channels * oriel_in_volume(&p)) * sizeof(T);
-        return are_all_read ? sum : sum + roofline(p, bytes, 0);
+        sum += are_all_read ? 0 : roofline(p, bytes, 0);
+        const bool interleaves = p.input.channel != 1 && p.axis[ORIEL_W].stride > 1;
+        return interleaves ? PhasesCosts::interleaved * sum : sum;
     }
 
     // Writes the output of a forward problem as sums of no terms.

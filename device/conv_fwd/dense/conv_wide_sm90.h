@@ -65,9 +65,7 @@ struct WideMethod : Method {
     static double estimate(const oriel_problem &p) { return wide_layout(p).time; }
 
     static void lay_out_memory(const WideProblem &p, const WideLayout &layout, Params &params) {
-        const int places = layout.row_places() * layout.box[ORIEL_H];
-        const int input_bytes =
-            (places + int(layout.extra_rows(p)) * layout.row_places()) * tma_row_bytes;
+        const int input_bytes = layout.input_rows(p) * tma_row_bytes;
         const int across = p.has_channels_first() ? layout.box[ORIEL_W] / p.row_elements : 1;
         const int deep = p.has_channels_first() ? 1 : WideTile::warpgroup_channels / p.row_elements;
         params.weights = {layout.weights(p),
@@ -80,7 +78,8 @@ struct WideMethod : Method {
                          {across, input_bytes / across, input_bytes}};
         params.trays = layout.trays(p);
         params.output_panels = {across * deep, params.trays.slot_bytes / (across * deep),
-                                places * WideTile::warpgroup_channels * p.element_bytes};
+                                layout.box_places() * WideTile::warpgroup_channels *
+                                    p.element_bytes};
     }
 
     static void lower_jobs(const WideProblem &p, const WideLayout &layout, Params &params) {

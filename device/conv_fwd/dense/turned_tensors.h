@@ -10,7 +10,7 @@ namespace oriel {
 namespace internal {
 
 struct TurningCosts {
-    static constexpr double launch = 2400, byte = 1.2; // the second over that of a large copy
+    static constexpr double launch = 2300, byte = 1.2; // the second over that of a large copy
 };
 
 // The problem of the copies.

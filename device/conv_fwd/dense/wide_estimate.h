@@ -8,38 +8,141 @@
 namespace oriel {
 namespace internal {
 
-inline double wide_microseconds(const WideProblem &p, const WideLayout &l) {
-    double steps = double(p.chunks()), longest = steps;
-    for (int a = 0; a < ORIEL_AXES; a++) {
-        steps *= double(p.axis[a].window) / double(p.phased[a].phases);
-        longest *= double(p.phased[a].taps);
+struct WideCosts {
+    static constexpr double start = 2800, crowded = 860, first_row = 4.1;
+    static constexpr double step = 120, stage = 130, wait = 1200, product = 70, place = 1.9;
+    static constexpr double turned_stage = 410, turned_row = 3.8;
+    static constexpr double put_place = 8.1, second_put_place = 4.5;
+
+    // For each row that TMA copies. A row is ragged if its tensor's rows are not whole lines of the
+    // cache, and odd if they are not even whole sectors.
+    static constexpr double weight_row = 0.92, input_row = 1.3, output_row = 6,
+                            full_output_row = 1.4;
+    static constexpr double ragged_row = 0.68, cut_row = 2, missing_row = 4.5, odd_output_row = 4.1;
+    static constexpr double cached_row = 2.1, odd_weight_row = 6.6, odd_input_row = 2.1;
+
+    static constexpr double contention = 0.16;    // the part of the L2's time that nothing hides
+    static constexpr double beside_others = 0.95; // The other dense estimates run so much too low.
+};
+
+// What follows from the problem is worked out once, for all the layouts that are tried.
+class WideEstimate {
+    typedef WideCosts Costs;
+
+  public:
+    explicit WideEstimate(const WideProblem &problem)
+        : p(problem), steps(double(p.chunks())), most_steps(steps), memory(memory_clocks(p)),
+          inputs(p, p.has_channels_first() ? p.axis[ORIEL_W].in : p.in_channels),
+          weights(p, p.transposes_weights() ? p.out_channels : p.in_channels),
+          outputs(p, p.has_channels_first() ? p.axis[ORIEL_W].out : p.out_channels) {
+        for (int a = 0; a < ORIEL_AXES; a++) {
+            steps *= double(p.axis[a].window) / double(p.phased[a].phases);
+            most_steps *= double(p.phased[a].taps);
+        }
     }
-    const double inputs = double(l.input_places(p)) / l.band;
-    const double products = l.consumers * most(2.0 * l.places(), 64.0 + l.places()) + 0.6 * inputs;
-    const double fetch = 2 * (l.weight_rows(p) + inputs);
-    const double busy = overlapped(products, fetch);
-    const double step = overlapped(busy, most(170.0, 1000.0 / (l.weight_slots - 1)));
-    const double store = 900 + 2.5 * l.consumers * l.places() * p.element_bytes / 2;
-    const double jobs = double(l.boxes(p) * p.phases);
-    const double rounds = ceil(jobs / double(l.blocks(p))),
-                 turns = ceil(jobs / p.device.compute_units);
-    const double all = overlapped(most(rounds * (steps * step + store), longest * step + store),
-                                  l.resident_blocks > 1 ? turns * steps * busy : 0);
-    const double start =
-        3100 + (l.resident_blocks == 1 && 2 * jobs > p.device.compute_units) * 1500;
-    return (start + all * 0.1 + overlapped(all * 0.9, memory_clocks(p))) /
-           p.tuning.clocks_per_microsecond;
-}
+
+    // Blocks that leave half the GPU free can get ready while those of a like launch still run.
+    double microseconds(const WideLayout &layout) const {
+        const Step step = step_of(layout);
+        const double jobs = double(layout.boxes(p) * p.phases), units = p.device.compute_units;
+        const double blocks = least(jobs, layout.resident_blocks * units);
+        const double putting =
+            (Costs::put_place + Costs::second_put_place * (layout.consumers - 1)) *
+            layout.places() * p.element_bytes / 2;
+        const double storing = storing_clocks(layout);
+        const double block =
+            most(ceil(jobs / blocks) * overlapped(steps * step.alone + putting, storing),
+                 most_steps * step.alone + putting);
+        const double unit = blocks <= units
+                                ? 0
+                                : ceil(jobs / units) * overlapped(steps * step.products,
+                                                                  steps * step.fetching + storing);
+        const double cache = jobs / units * steps * step.cache;
+        const double start = Costs::start + Costs::first_row * layout.input_rows(p) +
+                             (2 * blocks > layout.resident_blocks * units) * Costs::crowded;
+        return Costs::beside_others *
+               (start + Costs::contention * cache +
+                overlapped(overlapped(block, unit), overlapped(cache, memory))) /
+               p.tuning.clocks_per_microsecond;
+    }
+
+  private:
+    // Of a tensor that has so many contiguous elements.
+    struct Rows {
+        double ragged_clocks;
+        bool are_odd;
+
+        Rows(const WideProblem &p, int64_t length)
+            : ragged_clocks(length % p.row_elements == 0
+                                ? 0
+                                : Costs::ragged_row +
+                                      Costs::cut_row /
+                                          double(oriel_ceil_div(length, p.row_elements))),
+              are_odd(length * p.element_bytes % 32 != 0) {}
+    };
+
+    // The clocks that it takes of the matrix unit, of TMA and of the L2; and of its block.
+    struct Step {
+        double products, fetching, cache, alone;
+    };
+
+    const WideProblem &p;
+    double steps, most_steps; // of a job: the mean over the phases, and the most
+    double memory;
+    Rows inputs, weights, outputs;
+
+    // The part of whole tiles that `length` fills.
+    static double filled(int64_t length, int tile) {
+        return double(length) / double(oriel_round_up(length, tile));
+    }
+
+    Step step_of(const WideLayout &layout) const {
+        const double stages = layout.band == 1 ? 1
+                                               : double(p.phased[ORIEL_H].read_phases) /
+                                                     double(p.axis[ORIEL_H].window);
+        const double input_rows = stages * layout.input_rows(p),
+                     weight_rows = layout.weight_rows(p);
+        const double missing =
+            1 - (p.transposes_weights() ? filled(p.in_channels, p.row_elements)
+                                        : filled(p.out_channels, layout.weight_rows(p)));
+        const bool turns = p.has_channels_first() && p.element_bytes == 4;
+        Step step;
+        step.products =
+            layout.consumers * overlapped(Costs::place * layout.places(), Costs::product) +
+            turns * Costs::turned_row * input_rows;
+        step.fetching = input_rows * (Costs::input_row + inputs.ragged_clocks) +
+                        weight_rows * (Costs::weight_row + weights.ragged_clocks +
+                                       Costs::missing_row * missing);
+        step.cache = input_rows * (Costs::cached_row + inputs.are_odd * Costs::odd_input_row) +
+                     weight_rows * (Costs::cached_row + weights.are_odd * Costs::odd_weight_row);
+        const double issuing = Costs::step + stages * (Costs::stage + turns * Costs::turned_stage);
+        const double waiting = stages * Costs::wait / (layout.input_slots - 1);
+        step.alone =
+            overlapped(overlapped(step.products, step.fetching), overlapped(issuing, waiting));
+        return step;
+    }
+
+    double storing_clocks(const WideLayout &layout) const {
+        return layout.box_places() * layout.consumers * p.element_bytes / 2.0 *
+               (Costs::output_row + outputs.are_odd * Costs::odd_output_row +
+                Costs::full_output_row * filled(p.out_channels, layout.channels()));
+    }
+};
 
 // Smaller boxes may share the work more evenly, and narrower ones share more inputs.
-inline void try_wide_boxes(const WideProblem &p, WideLayout layout, WideLayout &best) {
+inline void try_wide_boxes(const WideProblem &p, int consumers, int resident_blocks,
+                           WideLayout &best) {
+    const WideEstimate estimate(p);
+    WideLayout layout = {};
+    layout.consumers = consumers;
+    layout.resident_blocks = resident_blocks;
     for (int limit = WideTile::most_places(p.element_bytes); limit > 0;
          limit -= limit > 64 ? 32 : 16) {
-        for (int64_t width = layout.narrower(p, limit + 1); width > 0;
-             width = width > 8 ? layout.narrower(p, width) : 0) {
+        for (int64_t width = WideLayout::narrower(p, limit + 1); width > 0;
+             width = width > 8 ? WideLayout::narrower(p, width) : 0) {
             if (!layout.grow_from(p, width, limit))
                 continue;
-            layout.time = wide_microseconds(p, layout);
+            layout.time = estimate.microseconds(layout);
             if (layout.time < best.time)
                 best = layout;
         }
@@ -50,9 +153,9 @@ inline WideLayout choose_wide_layout(const WideProblem &p) {
     WideLayout best = {};
     best.time = INFINITY;
     if (p.out_channels > WideTile::warpgroup_channels)
-        try_wide_boxes(p, {warpgroups, 1, {}, 0, 0, 0}, best);
-    try_wide_boxes(p, {1, 2, {}, 0, 0, 0}, best);
-    try_wide_boxes(p, {1, 1, {}, 0, 0, 0}, best);
+        try_wide_boxes(p, warpgroups, 1, best);
+    try_wide_boxes(p, 1, 2, best);
+    try_wide_boxes(p, 1, 1, best);
     return best;
 }
 

@@ -11,12 +11,13 @@ struct WideLayout {
     int consumers, resident_blocks;
     int box[ORIEL_AXES];
     int band; // all the taps along H, or 1
-    int weight_slots;
+    int weight_slots, input_slots;
     double time;
 
     int channels() const { return consumers * WideTile::warpgroup_channels; }
     int row_places() const { return box[ORIEL_D] * box[ORIEL_W]; }
-    int places() const { return WideTile::rounded_up(row_places() * box[ORIEL_H]); }
+    int box_places() const { return row_places() * box[ORIEL_H]; }
+    int places() const { return WideTile::rounded_up(box_places()); }
     int64_t boxes(const WideProblem &p) const {
         return count_boxes(p.largest_phase(), box, channels());
     }
@@ -27,8 +28,8 @@ struct WideLayout {
     int64_t extra_rows(const WideProblem &p) const {
         return (band - 1) * p.phased[ORIEL_H].dilation;
     }
-    int64_t input_places(const WideProblem &p) const {
-        return places() + extra_rows(p) * row_places();
+    int input_rows(const WideProblem &p) const { // of shared memory, that a stage fills
+        return box_places() + int(extra_rows(p)) * row_places();
     }
 
     // TMA is slow to fill in rows that lie outside a tensor, and no output needs these.
@@ -45,10 +46,9 @@ struct WideLayout {
     Pipeline weights(const WideProblem &p) const {
         return {trays(p).end(), weight_slots, channels() * tma_row_bytes};
     }
-    // There is one for each stage that the steps under way can touch.
     Pipeline inputs(const WideProblem &p) const {
-        return {weights(p).end(), ceil_div(weight_slots - 1, band) + 1,
-                int(oriel_round_up(input_places(p), 8)) * tma_row_bytes};
+        const int rows_read = input_rows(p) + places() - box_places();
+        return {weights(p).end(), input_slots, int(oriel_round_up(rows_read, 8)) * tma_row_bytes};
     }
 
     // Takes a box of this width and at most `limit` places. False if it does not fit.
@@ -84,17 +84,19 @@ struct WideLayout {
             axis.places, oriel_min(limit, longest_box / (axis.input_step * axis.output_step)));
     }
 
-    // As many as fit. False if that is under `fewest`.
+    // As many slots of weights as fit, with one of inputs for each stage that their steps can
+    // touch. False if that is under `fewest`.
     bool takes_slots(const WideProblem &p, int fewest) {
         const int room =
             least(p.tuning.unit_shared_bytes / resident_blocks - 1024, p.device.shared_bytes);
-        weight_slots = 1;
-        const Pipeline one_stage = inputs(p);
-        const int pair_bytes = band * weights(p).slot_bytes + one_stage.slot_bytes;
-        const int more_stages = most(room - one_stage.end(), 0) / pair_bytes;
-        const int spare = room - one_stage.end() - more_stages * pair_bytes - one_stage.slot_bytes;
-        weight_slots = least(1 + more_stages * band + most(spare, 0) / weights(p).slot_bytes,
-                             int(WideTile::most_slots));
+        weight_slots = input_slots = 1;
+        const int weight_bytes = weights(p).slot_bytes, input_bytes = inputs(p).slot_bytes;
+        const int spare = most(room - inputs(p).end(), 0);
+        const int stage_bytes = band * weight_bytes + input_bytes;
+        const int steps =
+            spare / stage_bytes * band + most(spare % stage_bytes - input_bytes, 0) / weight_bytes;
+        weight_slots = least(1 + steps, int(WideTile::most_slots));
+        input_slots = ceil_div(weight_slots - 1, band) + 1;
         return weight_slots >= fewest;
     }
 };

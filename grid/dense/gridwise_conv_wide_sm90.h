@@ -60,6 +60,8 @@ class WideConsumer {
         Place box = job.output;
         box.channel += warpgroup * WideTile::warpgroup_channels;
         results.prepare(box);
+        if (p.keeps_weights)
+            weights.parity = 0; // Their slots are filled only once.
         Sums sums;
         const int stages = p.chunks * job.bands[ORIEL_D] * job.bands[ORIEL_H] * job.bands[ORIEL_W];
         if (IS_TRANSPOSED && stages == 0)

@@ -97,7 +97,8 @@ struct WideParams {
     int consumers; // warpgroups
     int places;    // in a box, rounded up
     bool has_channels_first, is_banded;
-    int tap_slices; // from one tap of a band to the next
+    bool keeps_weights; // A block's jobs all have the same ones, and each step has its own slot.
+    int tap_slices;     // from one tap of a band to the next
 
     WidePipeline weights, inputs;
     Pipeline trays;
@@ -144,7 +145,7 @@ struct WideParams {
             if (first == 0 && !follow_previous_kernel())
                 return;
             visit(own);
-            turn = IS_TRANSPOSED ? blocks - 1 - turn : turn;
+            turn = IS_TRANSPOSED && !keeps_weights ? blocks - 1 - turn : turn;
         }
     }
 };

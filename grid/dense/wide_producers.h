@@ -67,7 +67,11 @@ ORIEL_DEVICE void produce_weights(const Params &p) {
     WidePipeline pipeline = p.weights;
     if (!Params::transposes_weights)
         pipeline.panels.count = 1; // It is, and the compiler can now drop that loop.
+    bool is_done = false;
     p.each_job([&](const WideJob &job) {
+        if (is_done)
+            return;
+        is_done = p.keeps_weights;
         each_stage<T>(job, p.chunks, [&](int channel, const int *bands) {
             Place weight = job.weight;
             weight.sample = Params::transposes_weights ? channel : job.output.channel;

@@ -104,6 +104,7 @@ struct WideMethod : Method {
         params.consumers = layout.consumers;
         params.places = layout.places();
         params.has_channels_first = p.has_channels_first();
+        params.keeps_weights = layout.keeps_weights;
         params.is_banded = layout.band > 1;
         params.tap_slices = params.is_banded ? int(p.phased[ORIEL_H].dilation) *
                                                    layout.row_places() * WideTile::row_slices

@@ -43,16 +43,15 @@ class WideEstimate {
 
     // Blocks that leave half the GPU free can get ready while those of a like launch still run.
     double microseconds(const WideLayout &layout) const {
-        const Step step = step_of(layout);
         const double jobs = double(layout.boxes(p) * p.phases), units = p.device.compute_units;
-        const double blocks = least(jobs, layout.resident_blocks * units);
+        const double blocks = double(layout.blocks(p)), rounds = ceil(jobs / blocks);
+        const Step step = step_of(layout, rounds);
         const double putting =
             (Costs::put_place + Costs::second_put_place * (layout.consumers - 1)) *
             layout.places() * p.element_bytes / 2;
         const double storing = storing_clocks(layout);
-        const double block =
-            most(ceil(jobs / blocks) * overlapped(steps * step.alone + putting, storing),
-                 most_steps * step.alone + putting);
+        const double block = most(rounds * overlapped(steps * step.alone + putting, storing),
+                                  most_steps * step.alone + putting);
         const double unit = blocks <= units
                                 ? 0
                                 : ceil(jobs / units) * overlapped(steps * step.products,
@@ -96,12 +95,12 @@ class WideEstimate {
         return double(length) / double(oriel_round_up(length, tile));
     }
 
-    Step step_of(const WideLayout &layout) const {
+    Step step_of(const WideLayout &layout, double rounds) const {
         const double stages = layout.band == 1 ? 1
                                                : double(p.phased[ORIEL_H].read_phases) /
                                                      double(p.axis[ORIEL_H].window);
-        const double input_rows = stages * layout.input_rows(p),
-                     weight_rows = layout.weight_rows(p);
+        const double input_rows = stages * layout.input_rows(p);
+        const double weight_rows = layout.weight_rows(p) / (layout.keeps_weights ? rounds : 1);
         const double missing =
             1 - (p.transposes_weights() ? filled(p.in_channels, p.row_elements)
                                         : filled(p.out_channels, layout.weight_rows(p)));

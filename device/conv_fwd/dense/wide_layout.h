@@ -12,17 +12,23 @@ struct WideLayout {
     int box[ORIEL_AXES];
     int band; // all the taps along H, or 1
     int weight_slots, input_slots;
+    bool keeps_weights;
     double time;
 
     int channels() const { return consumers * WideTile::warpgroup_channels; }
     int row_places() const { return box[ORIEL_D] * box[ORIEL_W]; }
     int box_places() const { return row_places() * box[ORIEL_H]; }
     int places() const { return WideTile::rounded_up(box_places()); }
+    int64_t channel_tiles(const WideProblem &p) const {
+        return oriel_ceil_div(p.out_channels, channels());
+    }
     int64_t boxes(const WideProblem &p) const {
         return count_boxes(p.largest_phase(), box, channels());
     }
     int64_t blocks(const WideProblem &p) const {
-        return oriel_min(boxes(p) * p.phases, int64_t(resident_blocks) * p.device.compute_units);
+        const int64_t most_blocks = int64_t(resident_blocks) * p.device.compute_units;
+        const int64_t idle = keeps_weights ? most_blocks % channel_tiles(p) : 0;
+        return oriel_min(boxes(p) * p.phases, most_blocks - idle);
     }
 
     int64_t extra_rows(const WideProblem &p) const {
@@ -63,10 +69,10 @@ struct WideLayout {
                               column.dilation <= box[ORIEL_H] &&
                               box[ORIEL_H] + extra_rows(p) <= longest_box &&
                               !(p.has_channels_first() && width > p.row_elements);
-        if (may_band && takes_slots(p, 4))
+        if (may_band && (takes_all_weights(p, 2) || takes_slots(p, 4)))
             return true;
         band = 1;
-        return takes_slots(p, 3);
+        return takes_all_weights(p, 3) || takes_slots(p, 3);
     }
 
     // The widest box that is narrower than `width`, or 0 if none is worth a try.
@@ -84,14 +90,31 @@ struct WideLayout {
             axis.places, oriel_min(limit, longest_box / (axis.input_step * axis.output_step)));
     }
 
+    int room(const WideProblem &p) const {
+        return least(p.tuning.unit_shared_bytes / resident_blocks - 1024, p.device.shared_bytes);
+    }
+
+    // A slot for each step, if they leave room for the `fewest` slots of inputs. All of a block's
+    // jobs must then have the same output channels, so a few blocks may have to be left out.
+    bool takes_all_weights(const WideProblem &p, int fewest) {
+        const int64_t steps =
+            p.chunks() * p.axis[ORIEL_D].window * p.axis[ORIEL_H].window * p.axis[ORIEL_W].window;
+        keeps_weights = false;
+        if (p.phases > 1 || steps > WideTile::most_slots ||
+            16 * channel_tiles(p) > p.device.compute_units || boxes(p) <= blocks(p))
+            return false;
+        weight_slots = int(steps);
+        input_slots =
+            least((room(p) - weights(p).end()) / inputs(p).slot_bytes, int(WideTile::most_slots));
+        return keeps_weights = input_slots >= fewest;
+    }
+
     // As many slots of weights as fit, with one of inputs for each stage that their steps can
     // touch. False if that is under `fewest`.
     bool takes_slots(const WideProblem &p, int fewest) {
-        const int room =
-            least(p.tuning.unit_shared_bytes / resident_blocks - 1024, p.device.shared_bytes);
         weight_slots = input_slots = 1;
         const int weight_bytes = weights(p).slot_bytes, input_bytes = inputs(p).slot_bytes;
-        const int spare = most(room - inputs(p).end(), 0);
+        const int spare = most(room(p) - inputs(p).end(), 0);
         const int stage_bytes = band * weight_bytes + input_bytes;
         const int steps =
             spare / stage_bytes * band + most(spare % stage_bytes - input_bytes, 0) / weight_bytes;

@@ -78,8 +78,9 @@ struct ConvPatchesMethod : Method {
         params.rows = number_boxes(rows(p), {1, 1, 1}, 0);
         params.columns = number_boxes(weights_of_channel(p), {1, 1, 1}, oriel_is_channels_last(&p));
         params.stores_pairs = stores_pairs(p);
-        add_listed<T>(p, conv_patches<T, Epilogue>, oriel_ceil_div(params.rows.count, listed_side),
-                      params.columns.count, launch);
+        lower_listed<T>(p, params.columns.count, launch);
+        add_listed(conv_patches<T, Epilogue>, oriel_ceil_div(params.rows.count, listed_side),
+                   launch);
         redo_edges<Exact<T>, Epilogue>(p, schedule);
     }
 };

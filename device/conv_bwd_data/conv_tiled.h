@@ -4,6 +4,7 @@
 
 #include <oriel/device/backward/naive_inputs.h>
 #include <oriel/device/conv_bwd_data/listed_product.h>
+#include <oriel/device/conv_bwd_data/reversed_weights.h>
 #include <oriel/grid/backward/gridwise_conv_bwd_tiled.h>
 
 namespace oriel {
@@ -11,6 +12,8 @@ namespace internal {
 
 template <class T, class Epilogue>
 struct TiledGradientMethod : Method {
+    typedef TiledGradientParams<T, Epilogue> Params;
+
     // Up to about so many products for each that is needed, it beats plain multiply-adds.
     static constexpr double most_waste = sizeof(T) == 2 ? 128 : 16;
 
@@ -46,8 +49,22 @@ struct TiledGradientMethod : Method {
         return rows;
     }
 
+    // In that copy a slice is one load.
+    static void read_reversed_weights(const oriel_problem &p, Launch<Params> &launch) {
+        Params &params = launch.params;
+        lower_stepped(ORIEL_WEIGHT, with_channels_swapped(reversed_strides(p)), params.weight,
+                      launch);
+        launch.bind(params.weight.data,
+                    reverse<T>(p, launch.schedule.buffer(ORIEL_WEIGHT), launch.schedule));
+        params.weights.moves_packs = true;
+        for (int a = 0; a < ORIEL_AXES; a++) {
+            params.first_tap += (p.axis[a].window - 1) * params.weight.steps[a];
+            params.weight.steps[a] *= -1;
+        }
+    }
+
     static void add_regions(const oriel_problem &p, bool with_middle, Schedule &schedule) {
-        Launch<TiledGradientParams<T, Epilogue>> launch(schedule);
+        Launch<Params> launch(schedule);
         auto &params = launch.params;
         for (int a = 0; a < ORIEL_AXES; a++) {
             const Range<int64_t> middle = unmapped_inputs(p.axis[a]);
@@ -64,8 +81,13 @@ struct TiledGradientMethod : Method {
         }
         params.samples = int(p.samples);
         params.stores_pairs = has_paired_channels(p);
-        if (blocks > 0)
-            add_listed<T>(p, conv_bwd_tiled<T, Epilogue>, blocks, p.in_channels / p.groups, launch);
+        if (blocks == 0)
+            return;
+        lower_listed<T>(p, p.in_channels / p.groups, launch);
+        if (p.groups == 1 && count_weights(p) <= INT32_MAX / int64_t(sizeof(T)) &&
+            schedule.has_workspace())
+            read_reversed_weights(p, launch);
+        add_listed(conv_bwd_tiled<T, Epilogue>, blocks, launch);
     }
 };
 

@@ -60,6 +60,7 @@ template <class T, class Epilogue>
 struct TiledGradientParams : ListedParams<T, Epilogue> {
     TermsAxis axis[ORIEL_AXES];
     int samples;
+    int64_t first_tap;         // in bytes, since the weights may be reversed
     int first_blocks[regions]; // of each region's rows
 };
 
@@ -118,7 +119,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(listed_threads, 1)
                 if (product.has_row())
                     product.list_source(is_read ? p.grad.offset({sample, 0, {d, h, w}}) : -1);
                 else
-                    product.list_source(p.weight.offset({0, channel, {plane, line, column}}));
+                    product.list_source(p.first_tap +
+                                        p.weight.offset({0, channel, {plane, line, column}}));
                 product.add(sums);
             });
         });

@@ -53,10 +53,19 @@ struct ConvPhasesMethod : Method {
                    : nullptr;
     }
 
-    // A few output channels for one input would leave the matrix kernels nearly idle.
+    // A filter with a multiplier is a sum of plain ones. Each can add to the output of the last, if
+    // that was not rounded to 16 bits or put through an output stage.
+    static bool adds_filters(const oriel_problem &p) {
+        const int64_t multiplier = p.out_channels / p.groups;
+        return sizeof(T) >= 4 && !p.is_transposed && p.in_channels == p.groups && multiplier > 1 &&
+               multiplier <= 4 &&
+               p.axis[ORIEL_D].stride * p.axis[ORIEL_H].stride * p.axis[ORIEL_W].stride == 1;
+    }
+
+    // Otherwise a few output channels for one input would leave the matrix kernels nearly idle.
     static bool suits(const oriel_problem &p) {
         const int64_t outputs = p.out_channels / p.groups;
-        return (outputs == 1 || p.in_channels / p.groups * outputs > 4) &&
+        return (outputs == 1 || adds_filters(p) || p.in_channels / p.groups * outputs > 4) &&
                idle_taps(p) <= most_idle_taps;
     }
 
@@ -105,6 +114,21 @@ struct ConvPhasesMethod : Method {
         }
     };
 
+    static void add_filters(const PhaseProblem &all, Schedule &schedule) {
+        const int64_t multiplier = all.in_channels / all.groups;
+        oriel_problem one = all;
+        one.in_channels = one.groups;
+        one.input.channel *= one.groups > 1 ? multiplier : 0;
+        one.weight.channel = 0;
+        Routes where = all.where;
+        where.of[ORIEL_RESIDUAL] = where.of[ORIEL_OUTPUT];
+        for (int64_t i = 0; i < multiplier; i++, one.has_residual = true) {
+            schedule.append_best(FORWARD(&one), one, where);
+            where.of[ORIEL_INPUT].offset += all.input.channel * int64_t(sizeof(T));
+            where.of[ORIEL_WEIGHT].offset += all.weight.channel * int64_t(sizeof(T));
+        }
+    }
+
     static void schedule(const oriel_problem &p, Schedule &schedule) {
         Routes routes = schedule.routes();
         routes.of[ORIEL_WEIGHT] = reverse<T>(p, schedule.buffer(ORIEL_WEIGHT), schedule);
@@ -121,6 +145,8 @@ struct ConvPhasesMethod : Method {
             if (!forward.is_read)
                 return fills_all(p) ? void() : schedule.append<Filling>(forward, forward.where);
             oriel_simplify_conv(&forward);
+            if (adds_filters(p))
+                return add_filters(forward, schedule);
             schedule.append_best(FORWARD(&forward), forward, forward.where);
         });
         redo_edges<T, Epilogue>(p, schedule);

@@ -67,6 +67,10 @@ each_fault() {
         if (member() == 0)' 'if (member() == 0)'
     "$1" 'A residual added before it has come' hopper_wide grid/dense/wide_results.h \
         'parity ^= 1;' ''
+    "$1" 'Inputs multiplied before all are turned' hopper_boxes \
+        grid/dense/gridwise_conv_wide_sm90.h 'sync_some<warpgroup_threads>(1);' ';'
+    "$1" 'A last sweep as long as the others' hopper_phases grid/dense/wide.h \
+        'number < full_sweeps' 'true'
     "$1" 'A turned input that forgets its stride' hopper_unaligned \
         device/conv_fwd/dense/turned_tensors.h 'gathered.axis[a] *= axis[a].stride;' ''
     each_gradient_fault "$1"
@@ -98,6 +102,10 @@ each_gradient_fault() {
     "$1" 'Weights that are not reversed' instances_data grid/backward/gridwise_reverse_weights.h \
         '(target + 1) * columns.boxes[a].value() - 1 - weight_place.at[a]' \
         'target * columns.boxes[a].value() + weight_place.at[a]'
+    "$1" 'An input that no tap reads left unwritten' conv_gradients \
+        grid/backward/gridwise_conv_fill.h 'item >= p.items.count' 'item + 1 >= p.items.count'
+    "$1" 'Padding after an axis read by the first windows' conv_gradients \
+        grid/backward/gridwise_conv_bwd_tiled.h 'term < inside.begin ? 0 : skipped' '0'
     "$1" 'A last patch that is not cut' transposed grid/backward/gridwise_conv_patches.h \
         '>= axis.pad + axis.in' '> axis.pad + axis.in'
     "$1" 'A 32-bit sum of steps' strides grid/backward/stepped.h \

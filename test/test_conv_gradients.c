@@ -110,6 +110,41 @@ START_TEST(gradients_of_a_dense_layer_take_every_boundary) {
     }
 }
 
+/* With whole chunks of output channels, the edges are matrix products. */
+START_TEST(edges_of_a_deep_layer_take_every_boundary) {
+    for (oriel_boundary boundary = 0; boundary <= ORIEL_BOUNDARY_CONSTANT; boundary++) {
+        for (int is_last = 0; is_last < 2; is_last++) {
+            const test_problem problem = {
+                .operation = &CONV_BWD_DATA,
+                .conv = {.input = {.dtype = is_last ? ORIEL_F16 : ORIEL_F32,
+                                   .layout = is_last ? ORIEL_CHANNELS_LAST : ORIEL_CHANNELS_FIRST,
+                                   .lengths = {2, 24, 2, 9, 12}},
+                         .weight.lengths = {16, 24, 1, 3, 2},
+                         .stride = {1, 2, 1},
+                         .dilation = {1, 1, 2},
+                         .pad_before = {3, 1, 2},
+                         .pad_after = {0, 2, 1},
+                         .boundary = boundary}};
+            test_trial trial = trial_exact(&problem, test_seed());
+            check_instance(&trial, NULL, (run_options){0});
+            check_instance(&trial, NULL, (run_options){.no_workspace = true});
+            trial_destroy(&trial);
+        }
+    }
+}
+
+START_TEST(each_filter_of_a_multiplier_adds_to_the_gradient) {
+    check_as(&CONV_BWD_DATA,
+             (test_example){.conv = {.spatial_axes = 1,
+                                     .input.lengths = {1, 2, 3},
+                                     .weight.lengths = {4, 1, 2},
+                                     .dilation = {2},
+                                     .groups = 2},
+                            .weight.formula = counting,
+                            .grad = VALUES(1, 10, 100, 1000)},
+             LIST(31, 0, 42, 7500, 0, 8600));
+}
+
 /* The gradient of a sum of the outputs comes like this. */
 START_TEST(every_stride_of_grad_may_be_zero) {
     const test_example example = {.conv = {ROW(4, 2)},
@@ -171,7 +206,8 @@ int main(void) {
         weight_and_bias_gradients_may_be_written_as_f32,
         reflected_taps_add_to_the_inputs_that_they_read, gradients_wrap_round_as_the_windows_do,
         constant_padding_counts_in_the_weight_gradient_alone,
-        gradients_of_a_dense_layer_take_every_boundary, every_stride_of_grad_may_be_zero,
+        gradients_of_a_dense_layer_take_every_boundary, edges_of_a_deep_layer_take_every_boundary,
+        each_filter_of_a_multiplier_adds_to_the_gradient, every_stride_of_grad_may_be_zero,
         each_group_has_its_own_gradients, filter_of_bytes_has_float_gradients,
         value_that_is_not_finite_reaches_only_the_gradients_that_use_it,
         empty_batch_has_weight_and_bias_gradients_of_zero);

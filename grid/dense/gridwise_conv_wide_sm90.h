@@ -61,7 +61,7 @@ class WideConsumer {
         box.channel += warpgroup * WideTile::warpgroup_channels;
         results.prepare(box);
         if (p.keeps_weights)
-            weights.parity = 0; // Their slots are filled only once.
+            weights.state.parity = 0; // Their slots are filled only once.
         Sums sums;
         const int stages = p.chunks * job.bands[ORIEL_D] * job.bands[ORIEL_H] * job.bands[ORIEL_W];
         if (IS_TRANSPOSED && stages == 0)
@@ -103,8 +103,8 @@ class WideConsumer {
         ORIEL_NO_UNROLL
         for (int half = wave; half * half_bytes < p.inputs.panels.bytes;
              half += p.consumers * WideTile::warpgroup_waves)
-            turn_half_square(inputs.contents<float>(p.inputs.slots) + half / 2 * square_slices,
-                             half % 2);
+            turn_half_square(
+                inputs.state.contents<float>(p.inputs.slots) + half / 2 * square_slices, half % 2);
         publish_shared_writes();
         if (p.consumers == 1)
             sync_some<warpgroup_threads>(1);
@@ -125,7 +125,7 @@ class WideConsumer {
                              weights.first_slot +
                              warpgroup * WideTile::warpgroup_channels * tma_row_bytes),
                          right = operand_at<TRANSPOSES_INPUTS>(inputs.first_slot);
-        const int weight_slices = weights.slot * (p.weights.slots.slot_bytes >> 4);
+        const int weight_slices = weights.state.slot * (p.weights.slots.slot_bytes >> 4);
         begin_products();
         ORIEL_UNROLL
         for (int slice = 0; slice < WideTile::row_slices; slice += step_slices)
@@ -151,21 +151,21 @@ class WideConsumer {
         assume(band > 0);
         ORIEL_NO_UNROLL
         for (int stage = 0; stage < stages; stage++) {
-            wait_at(inputs.full_barrier(), inputs.parity);
+            wait_at(inputs.full_barrier(), inputs.state.parity);
             if (!is_16_bit && PLACES % row_elements<T>() == 0 && p.has_channels_first)
                 turn_inputs();
-            int input_slices = inputs.slot * (p.inputs.slots.slot_bytes >> 4);
+            int input_slices = inputs.state.slot * (p.inputs.slots.slot_bytes >> 4);
             ORIEL_NO_UNROLL
             for (int step = 0; step < band; step++, input_slices += p.tap_slices) {
-                wait_at(weights.full_barrier(), weights.parity);
+                wait_at(weights.full_barrier(), weights.state.parity);
                 start_step<PLACES, TRANSPOSES_INPUTS>(input_slices, sums);
                 wait_products<1>();
                 give_back(used);
                 used = lane_in_wave() == 0 ? weights.empty_barrier() : 0;
-                weights.advance(p.weights.slots);
+                weights.state.advance(p.weights.slots);
             }
             used = lane_in_wave() == 1 ? inputs.empty_barrier() : used;
-            inputs.advance(p.inputs.slots);
+            inputs.state.advance(p.inputs.slots);
         }
         finish_products<PLACES / 2>(sums);
         give_back(used);

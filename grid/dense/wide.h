@@ -50,15 +50,15 @@ struct WidePipeline {
 };
 
 // A PipelineState that keeps its addresses, since working them out takes as long as a small step.
-struct WideCursor : PipelineState {
+struct WideCursor {
+    PipelineState state;
     uint32_t barriers, first_slot;
 
     ORIEL_DEVICE explicit WideCursor(const WidePipeline &pipeline)
-        : PipelineState(),
-          barriers(wave_uniform(shared_address(shared_at<char>(pipeline.first_barrier)))),
+        : state(), barriers(wave_uniform(shared_address(shared_at<char>(pipeline.first_barrier)))),
           first_slot(wave_uniform(shared_address(shared_at<char>(pipeline.slots.start)))) {}
 
-    ORIEL_DEVICE uint32_t full_barrier() const { return barriers + 16 * slot; }
+    ORIEL_DEVICE uint32_t full_barrier() const { return barriers + 16 * state.slot; }
     ORIEL_DEVICE uint32_t empty_barrier() const { return full_barrier() + 8; }
 };
 

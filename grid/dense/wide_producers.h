@@ -32,11 +32,12 @@ template <class T>
 ORIEL_DEVICE void fill_slot(const WidePipeline &pipeline, WideCursor &next, const TensorMap &map,
                             const Corner &corner) {
     const uint32_t barrier = next.full_barrier();
-    wait_at(next.empty_barrier(), next.parity ^ 1);
+    wait_at(next.empty_barrier(), next.state.parity ^ 1);
     arrive_expecting(barrier, pipeline.panels.bytes);
-    each_panel<T>(pipeline.panels, next.first_slot + next.slot * pipeline.slots.slot_bytes, corner,
+    each_panel<T>(pipeline.panels, next.first_slot + next.state.slot * pipeline.slots.slot_bytes,
+                  corner,
                   [&](uint32_t to, const Corner &from) { tma_load(to, map, from, barrier); });
-    next.advance(pipeline.slots);
+    next.state.advance(pipeline.slots);
 }
 
 template <class T, class Params>

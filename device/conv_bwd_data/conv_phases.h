@@ -12,7 +12,8 @@ namespace oriel {
 namespace internal {
 
 struct PhasesCosts {
-    // Launches that each write parts of every sector, over what the forward estimates expect.
+    // Launches that each write parts of every line of the cache, over what the forward estimates
+    // expect.
     static constexpr double interleaved = 1.4;
 };
 
@@ -85,7 +86,8 @@ struct ConvPhasesMethod : Method {
         });
         const double bytes = double(p.samples * p.in_channels * oriel_in_volume(&p)) * sizeof(T);
         sum += are_all_read ? 0 : roofline(p, bytes, 0);
-        const bool interleaves = p.input.channel != 1 && p.axis[ORIEL_W].stride > 1;
+        const bool has_whole_lines = p.input.channel == 1 && p.in_channels * sizeof(T) % 128 == 0;
+        const bool interleaves = p.axis[ORIEL_W].stride > 1 && !has_whole_lines;
         return interleaves ? PhasesCosts::interleaved * sum : sum;
     }
 

@@ -9,7 +9,7 @@ namespace oriel {
 namespace internal {
 
 struct ReversingCosts {
-    static constexpr double launch = 3100, byte = 0.9; // the second over that of a large copy
+    static constexpr double launch = 3200, byte = 0.9; // the second over that of a large copy
 };
 
 // Of the copy, whose samples are its output channels.

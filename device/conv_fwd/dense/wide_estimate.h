@@ -9,20 +9,22 @@ namespace oriel {
 namespace internal {
 
 struct WideCosts {
-    static constexpr double start = 2800, crowded = 860, first_row = 4.1;
-    static constexpr double step = 120, stage = 130, wait = 1200, product = 70, place = 1.9;
-    static constexpr double turned_stage = 410, turned_row = 3.8;
-    static constexpr double put_place = 8.1, second_put_place = 4.5;
+    static constexpr double start = 2100, crowded = 930, first_row = 7.1;
+    static constexpr double step = 120, stage = 130, wait = 1200, product = 83, place = 1.9;
+    static constexpr double turned_stage = 390, turned_row = 4;
+    static constexpr double job = 750, put_place = 4.6, second_put_place = 4.4;
+    static constexpr double tray_wait = 890, shared_job = 290;
 
     // For each row that TMA copies. A row is ragged if its tensor's rows are not whole lines of the
-    // cache, and odd if they are not even whole sectors.
-    static constexpr double weight_row = 0.92, input_row = 1.3, output_row = 6,
-                            full_output_row = 1.4;
-    static constexpr double ragged_row = 0.68, cut_row = 2, missing_row = 4.5, odd_output_row = 4.1;
-    static constexpr double cached_row = 2.1, odd_weight_row = 6.6, odd_input_row = 2.1;
+    // cache, short if they are under one, and odd if they are not even whole sectors.
+    static constexpr double weight_row = 0.61, input_row = 1.3;
+    static constexpr double ragged_row = 0.96, cut_row = 1.2, missing_row = 5;
+    static constexpr double output_row = 3.5, full_output_row = 1.8, odd_output_row = 3.2;
+    static constexpr double cached_row = 2.1, odd_input_row = 2.4;
+    static constexpr double short_weight_row = 2.9, odd_weight_row = 5.7;
 
     static constexpr double contention = 0.16;    // the part of the L2's time that nothing hides
-    static constexpr double beside_others = 0.95; // The other dense estimates run so much too low.
+    static constexpr double beside_others = 0.94; // The other dense estimates run so much too low.
 };
 
 // What follows from the problem is worked out once, for all the layouts that are tried.
@@ -33,7 +35,7 @@ class WideEstimate {
     explicit WideEstimate(const WideProblem &problem)
         : p(problem), steps(double(p.chunks())), most_steps(steps), memory(memory_clocks(p)),
           inputs(p, p.has_channels_first() ? p.axis[ORIEL_W].in : p.in_channels),
-          weights(p, p.transposes_weights() ? p.out_channels : p.in_channels),
+          weights(p, p.contiguous_weights()),
           outputs(p, p.has_channels_first() ? p.axis[ORIEL_W].out : p.out_channels) {
         for (int a = 0; a < ORIEL_AXES; a++) {
             steps *= double(p.axis[a].window) / double(p.phased[a].phases);
@@ -46,22 +48,13 @@ class WideEstimate {
         const double jobs = double(layout.boxes(p) * p.phases), units = p.device.compute_units;
         const double blocks = double(layout.blocks(p)), rounds = ceil(jobs / blocks);
         const Step step = step_of(layout, rounds);
-        const double putting =
-            (Costs::put_place + Costs::second_put_place * (layout.consumers - 1)) *
-            layout.places() * p.element_bytes / 2;
-        const double storing = storing_clocks(layout);
-        const double block = most(rounds * overlapped(steps * step.alone + putting, storing),
-                                  most_steps * step.alone + putting);
-        const double unit = blocks <= units
-                                ? 0
-                                : ceil(jobs / units) * overlapped(steps * step.products,
-                                                                  steps * step.fetching + storing);
+        const double unit = blocks > units ? ceil(jobs / units) * shared_clocks(layout, step) : 0;
         const double cache = jobs / units * steps * step.cache;
+        const double busiest = overlapped(overlapped(block_clocks(layout, step, rounds), unit),
+                                          overlapped(cache, memory));
         const double start = Costs::start + Costs::first_row * layout.input_rows(p) +
                              (2 * blocks > layout.resident_blocks * units) * Costs::crowded;
-        return Costs::beside_others *
-               (start + Costs::contention * cache +
-                overlapped(overlapped(block, unit), overlapped(cache, memory))) /
+        return Costs::beside_others * (start + Costs::contention * cache + busiest) /
                p.tuning.clocks_per_microsecond;
     }
 
@@ -69,7 +62,7 @@ class WideEstimate {
     // Of a tensor that has so many contiguous elements.
     struct Rows {
         double ragged_clocks;
-        bool are_odd;
+        bool are_short, are_odd;
 
         Rows(const WideProblem &p, int64_t length)
             : ragged_clocks(length % p.row_elements == 0
@@ -77,7 +70,7 @@ class WideEstimate {
                                 : Costs::ragged_row +
                                       Costs::cut_row /
                                           double(oriel_ceil_div(length, p.row_elements))),
-              are_odd(length * p.element_bytes % 32 != 0) {}
+              are_short(length < p.row_elements), are_odd(length * p.element_bytes % 32 != 0) {}
     };
 
     // The clocks that it takes of the matrix unit, of TMA and of the L2; and of its block.
@@ -112,8 +105,10 @@ class WideEstimate {
         step.fetching = input_rows * (Costs::input_row + inputs.ragged_clocks) +
                         weight_rows * (Costs::weight_row + weights.ragged_clocks +
                                        Costs::missing_row * missing);
-        step.cache = input_rows * (Costs::cached_row + inputs.are_odd * Costs::odd_input_row) +
-                     weight_rows * (Costs::cached_row + weights.are_odd * Costs::odd_weight_row);
+        step.cache =
+            input_rows * (Costs::cached_row + inputs.are_odd * Costs::odd_input_row) +
+            weight_rows * (Costs::cached_row + weights.are_short * Costs::short_weight_row +
+                           weights.are_odd * Costs::odd_weight_row);
         const double issuing = Costs::step + stages * (Costs::stage + turns * Costs::turned_stage);
         const double waiting = stages * Costs::wait / (layout.input_slots - 1);
         step.alone =
@@ -125,6 +120,21 @@ class WideEstimate {
         return layout.box_places() * layout.consumers * p.element_bytes / 2.0 *
                (Costs::output_row + outputs.are_odd * Costs::odd_output_row +
                 Costs::full_output_row * filled(p.out_channels, layout.channels()));
+    }
+
+    // Of a block that has its multiprocessor to itself.
+    double block_clocks(const WideLayout &layout, const Step &step, double rounds) const {
+        const double place = Costs::put_place + Costs::second_put_place * (layout.consumers - 1);
+        const double putting = Costs::job + place * layout.places() * p.element_bytes / 2;
+        const double job =
+            overlapped(steps * step.alone + putting, storing_clocks(layout) + Costs::tray_wait);
+        return most(rounds * job, most_steps * step.alone + putting);
+    }
+
+    // What a job takes of a multiprocessor that two blocks share.
+    double shared_clocks(const WideLayout &layout, const Step &step) const {
+        return overlapped(steps * step.products,
+                          steps * step.fetching + storing_clocks(layout) + Costs::shared_job);
     }
 };
 

@@ -26,9 +26,8 @@ struct WideLayout {
         return count_boxes(p.largest_phase(), box, channels());
     }
     int64_t blocks(const WideProblem &p) const {
-        const int64_t most_blocks = int64_t(resident_blocks) * p.device.compute_units;
-        const int64_t idle = keeps_weights ? most_blocks % channel_tiles(p) : 0;
-        return oriel_min(boxes(p) * p.phases, most_blocks - idle);
+        const int64_t idle = keeps_weights ? most_blocks(p) % channel_tiles(p) : 0;
+        return oriel_min(boxes(p) * p.phases, most_blocks(p) - idle);
     }
 
     int64_t extra_rows(const WideProblem &p) const {
@@ -90,18 +89,22 @@ struct WideLayout {
             axis.places, oriel_min(limit, longest_box / (axis.input_step * axis.output_step)));
     }
 
+    int most_blocks(const WideProblem &p) const { return resident_blocks * p.device.compute_units; }
+
     int room(const WideProblem &p) const {
         return least(p.tuning.unit_shared_bytes / resident_blocks - 1024, p.device.shared_bytes);
     }
 
-    // A slot for each step, if they leave room for the `fewest` slots of inputs. All of a block's
+    // The L2 is slow to give every block the same ragged rows. So such weights get a slot for each
+    // step and stay there, if they leave room for the `fewest` slots of inputs. All of a block's
     // jobs must then have the same output channels, so a few blocks may have to be left out.
     bool takes_all_weights(const WideProblem &p, int fewest) {
         const int64_t steps =
             p.chunks() * p.axis[ORIEL_D].window * p.axis[ORIEL_H].window * p.axis[ORIEL_W].window;
         keeps_weights = false;
-        if (p.phases > 1 || steps > WideTile::most_slots ||
-            16 * channel_tiles(p) > p.device.compute_units || boxes(p) <= blocks(p))
+        if (p.contiguous_weights() % p.row_elements == 0 || p.phases > 1 ||
+            steps > WideTile::most_slots || boxes(p) <= most_blocks(p) ||
+            most_blocks(p) % channel_tiles(p) > most_blocks(p) / 16)
             return false;
         weight_slots = int(steps);
         input_slots =

@@ -53,6 +53,7 @@ struct WideProblem : DenseProblem {
 
     bool has_channels_first() const { return input.channel != 1; }
     bool transposes_weights() const { return is_transposed && element_bytes == 2; }
+    int64_t contiguous_weights() const { return transposes_weights() ? out_channels : in_channels; }
     int64_t chunks() const { return oriel_ceil_div(in_channels, row_elements); }
 
     // What the boxes cover.

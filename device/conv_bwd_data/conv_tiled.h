@@ -74,9 +74,9 @@ struct TiledGradientMethod : Method {
                               {int(middle.begin), int(middle.end)}};
         }
         int64_t blocks = 0;
-        for (int region = 0; region < regions; region++) {
+        for (int region = 0; region < all_regions; region++) {
             params.first_blocks[region] = int(blocks);
-            if (with_middle || region != regions / 2)
+            if (with_middle || region != all_regions / 2)
                 blocks += oriel_ceil_div(rows_of(p, params.axis, region), listed_side);
         }
         params.samples = int(p.samples);

@@ -14,7 +14,7 @@
 namespace oriel {
 namespace internal {
 
-constexpr int axis_regions = 3, regions = axis_regions * axis_regions * axis_regions;
+constexpr int axis_regions = 3, all_regions = axis_regions * axis_regions * axis_regions;
 
 struct TermsAxis {
     Axis axis;
@@ -60,8 +60,8 @@ template <class T, class Epilogue>
 struct TiledGradientParams : ListedParams<T, Epilogue> {
     TermsAxis axis[ORIEL_AXES];
     int samples;
-    int64_t first_tap;         // in bytes, since the weights may be reversed
-    int first_blocks[regions]; // of each region's rows
+    int64_t first_tap;             // in bytes, since the weights may be reversed
+    int first_blocks[all_regions]; // of each region's rows
 };
 
 // A block's region, and a thread's input in it.
@@ -74,7 +74,7 @@ struct RegionRow {
                            const ListedProduct<T, Epilogue> &product) {
         int region = 0, first_block = 0;
         ORIEL_UNROLL
-        for (int i = 1; i < regions; i++) {
+        for (int i = 1; i < all_regions; i++) {
             const bool has_begun = p.first_blocks[i] <= product.block_of_rows();
             region += has_begun;
             first_block = most(first_block, has_begun * p.first_blocks[i]);

@@ -91,7 +91,7 @@ struct WideMethod : Method {
         params.sweep_boxes = divider(blocks);
         params.last_sweep_boxes = divider(oriel_max(boxes % blocks, 1));
         for (int a = 0; a < ORIEL_AXES; a++) {
-            const PhasedAxis &axis = p.phased[a];
+            const AxisPhases &axis = p.phased[a];
             params.axis[a] = {int(axis.output_step), int(axis.input_step), int(axis.dilation),
                               int(axis.tap_step),    divider(axis.phases), {}};
             lower_phases(p.axis[a], params.axis[a].phases);

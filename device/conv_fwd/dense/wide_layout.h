@@ -58,7 +58,7 @@ struct WideLayout {
 
     // Takes a box of this width and at most `limit` places. False if it does not fit.
     bool grow_from(const WideProblem &p, int64_t width, int64_t limit) {
-        const PhasedAxis &column = p.phased[ORIEL_H];
+        const AxisPhases &column = p.phased[ORIEL_H];
         box[ORIEL_W] = int(width);
         box[ORIEL_H] = int(part(column, limit / width));
         box[ORIEL_D] = int(part(p.phased[ORIEL_D], limit / (width * box[ORIEL_H])));
@@ -84,7 +84,7 @@ struct WideLayout {
 
   private:
     // The length of equal parts of an axis, each at most `limit` and within a map's reach.
-    static int64_t part(const PhasedAxis &axis, int64_t limit) {
+    static int64_t part(const AxisPhases &axis, int64_t limit) {
         return oriel_even_part(
             axis.places, oriel_min(limit, longest_box / (axis.input_step * axis.output_step)));
     }

@@ -12,16 +12,16 @@ namespace oriel {
 namespace internal {
 
 // An axis as phases (WidePhase), of which the largest has so many places and taps.
-struct PhasedAxis {
+struct AxisPhases {
     int64_t phases, read_phases, places, taps;
     int64_t output_step, input_step, dilation, tap_step;
 
-    static PhasedAxis forward(const oriel_axis &axis) {
+    static AxisPhases forward(const oriel_axis &axis) {
         return {1, 1, axis.out, axis.window, 1, axis.stride, axis.dilation, 1};
     }
 
     // Later inputs meet earlier taps.
-    static PhasedAxis transposed(const oriel_axis &axis) {
+    static AxisPhases transposed(const oriel_axis &axis) {
         const int64_t common = oriel_common_divisor(axis.stride, axis.dilation);
         const int64_t phases = oriel_min(axis.stride, axis.out), apart = axis.stride / common;
         return {phases,
@@ -37,7 +37,7 @@ struct PhasedAxis {
 
 // A map has no place for folded taps.
 struct WideProblem : DenseProblem {
-    PhasedAxis phased[ORIEL_AXES];
+    AxisPhases phased[ORIEL_AXES];
     int element_bytes, row_elements;
     int64_t phases;
 
@@ -46,7 +46,7 @@ struct WideProblem : DenseProblem {
           row_elements(tma_row_bytes / element_bytes), phases(1) {
         for (int a = 0; a < ORIEL_AXES; a++) {
             phased[a] =
-                is_transposed ? PhasedAxis::transposed(axis[a]) : PhasedAxis::forward(axis[a]);
+                is_transposed ? AxisPhases::transposed(axis[a]) : AxisPhases::forward(axis[a]);
             phases *= phased[a].phases;
         }
     }

@@ -44,8 +44,9 @@ struct DataGradientTable {
 #ifdef ORIEL_MAY_HAVE_SM90A
     struct HopperWide : WideGradientMethod<Given, Epilogue> {
         static bool suits(const oriel_problem &p) {
-            return remembered(
-                p, [&] { return HopperWide::microseconds(p) <= portable_microseconds(p); });
+            return p.in_channels * p.out_channels > 4 && remembered(p, [&] {
+                       return HopperWide::microseconds(p) <= portable_microseconds(p);
+                   });
         }
     };
 #else

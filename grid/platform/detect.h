@@ -17,11 +17,6 @@
 #error "Define at most one of ORIEL_PLATFORM_AMD, ORIEL_PLATFORM_NVIDIA and ORIEL_PLATFORM_CPU"
 #endif
 
-/* The compiler knows Hopper's own instructions, or the emulator stands in for them. */
-#if defined(ORIEL_PLATFORM_CPU) || (defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ >= 12)
-#define ORIEL_MAY_HAVE_SM90A 1
-#endif
-
 #if defined(ORIEL_PLATFORM_AMD)
 #define ORIEL_PLATFORM_NAME "amd"
 /* ROCm's headers need this, and hipcc defines it, but bare clang and C compilers do not. */

@@ -116,8 +116,17 @@ each_gradient_fault() {
         'step <= rows + last' 'step < rows + last'
     "$1" 'Taps of one strand counted as neighbours' instances_weight \
         grid/backward/gridwise_weights_lines.h 'own * p.strands[a].value()' 'own'
+    "$1" 'A line of taps that stops an input early' instances_weight \
+        grid/backward/gridwise_weights_channels.h 'p.taps[ORIEL_W].length - 1' \
+        'p.taps[ORIEL_W].length - 2'
+    "$1" 'Rows of grad beyond the edge that meet a NaN' conv_gradients \
+        grid/backward/gridwise_weights_squares.h 'i == reach ||' 'i >= reach ||'
+    "$1" 'A part of the weights left out' instances_weight grid/backward/gridwise_finish_weights.h \
+        'part + i * team < count' 'part + i * team < count - 1'
+    "$1" 'A panel multiplied before it is turned' hopper_wide_weights \
+        grid/backward/gridwise_weights_wide_sm90.h 'p.are_panels_turned() ?' 'false ?'
     "$1" "Every split's bias in one place" instances_weight grid/backward/weight_sums.h \
-        'split * split_stride + channel * bias_stride' 'channel * bias_stride'
+        'split * split_stride + channel' 'channel'
     "$1" 'A box staged before its places are listed' instances_weight \
         grid/backward/gridwise_weights_matrix.h 'sync_block();
         block.stage();' 'block.stage();'

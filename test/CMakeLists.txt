@@ -92,6 +92,8 @@ if(ORIEL_PLATFORM STREQUAL "cpu")
   oriel_hopper_test(data instances CK_RUN_CASE=data_dense_layers)
   oriel_hopper_test(weights wide_layers CK_RUN_CASE=random_weight_gradients_match_the_reference
                     ORIEL_TEST_ROUNDS=${rounds})
+  oriel_hopper_test(wide_weights wide_layers CK_RUN_CASE=wide_weight_gradients_match_the_reference
+                    ORIEL_TEST_ROUNDS=15)
   oriel_hopper_test(wide wide_layers CK_RUN_CASE=random_layers_match_the_reference
                     ORIEL_TEST_ROUNDS=10)
   oriel_hopper_test(phases wide_layers CK_RUN_CASE=random_data_gradients_match_the_reference

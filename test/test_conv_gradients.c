@@ -189,6 +189,32 @@ START_TEST(value_that_is_not_finite_reaches_only_the_gradients_that_use_it) {
     check_as(&CONV_BWD_DATA, example, LIST(1, 1, NAN, NAN, NAN, 1, 1, 0));
 }
 
+static double nan_in_two_corners(int64_t number) {
+    return number % 16 == 0 || number % 16 == 15 ? NAN : 1;
+}
+
+/* Only the window's other two corners read neither. */
+static double gradient_under_those_corners(int64_t number) {
+    return number % 9 == 2 || number % 9 == 6 ? 9 : NAN;
+}
+
+START_TEST(nan_at_the_edge_of_a_padded_layer_reaches_only_the_taps_that_read_it) {
+    for (int variant = 0; variant < 4; variant++) {
+        const int64_t groups = variant % 2 ? 8 : 1;
+        const oriel_layout layout = variant / 2 ? ORIEL_CHANNELS_LAST : ORIEL_CHANNELS_FIRST;
+        const test_example example = {
+            .conv = {.spatial_axes = 2,
+                     .input = {.dtype = ORIEL_F16, .layout = layout, .lengths = {1, 8, 4, 4}},
+                     .weight.lengths = {8, 8 / groups, 3, 3},
+                     .groups = groups,
+                     .padding = ORIEL_PADDING_SAME},
+            .input.formula = nan_in_two_corners,
+            .grad = VALUES(1)};
+        check_as(&CONV_BWD_WEIGHT, example,
+                 (example_values){.formula = gradient_under_those_corners});
+    }
+}
+
 START_TEST(empty_batch_has_weight_and_bias_gradients_of_zero) {
     test_example example = {.conv = {.input = {.dtype = ORIEL_F16, .lengths = {0, 16, 4, 8, 8}},
                                      .weight.lengths = {16, 16, 3, 3, 3}},
@@ -210,5 +236,6 @@ int main(void) {
         each_filter_of_a_multiplier_adds_to_the_gradient, every_stride_of_grad_may_be_zero,
         each_group_has_its_own_gradients, filter_of_bytes_has_float_gradients,
         value_that_is_not_finite_reaches_only_the_gradients_that_use_it,
+        nan_at_the_edge_of_a_padded_layer_reaches_only_the_taps_that_read_it,
         empty_batch_has_weight_and_bias_gradients_of_zero);
 }

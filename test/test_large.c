@@ -214,6 +214,8 @@ static const struct {
                  {&CONV_BWD_WEIGHT, {"conv_bwd_filter", ALSO_LAST, {1, 8, 0, 100, 128}, 3, 1, 1}},
                  {&CONV_BWD_WEIGHT, {"conv_bwd_taps", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1}},
                  {&CONV_BWD_WEIGHT, {"conv_bwd_taps", ALSO_LAST, {1, 8, 0, 100, 128}, 3, 2, 1}},
+                 {&CONV_BWD_WEIGHT, {"conv_bwd_squares", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1}},
+                 {&CONV_BWD_WEIGHT, {"conv_bwd_channels", ALSO_LAST, {1, 8, 0, 100, 128}, 3, 2, 1}},
                  {&CONV_BWD_WEIGHT, {"conv_bwd_matrix", PLAIN, {0, 16, 4, 16, 32}, 3, 1, 1}},
                  {&CONV_BWD_WEIGHT, {"conv_bwd_matrix", ALSO_LAST, {1, 16, 0, 100, 128}, 3, 1, 1}}};
 

@@ -219,6 +219,58 @@ START_TEST(random_weight_gradients_match_the_reference) {
     }
 }
 
+/* With channels first, there is a window along W only if the tensors are to be turned. */
+static test_problem draw_for_wide_weights(ref_random *random, bool is_turned) {
+    test_problem problem =
+        layer(PICK(random, 8, 24, 64, 72, 200, 256), PICK(random, 8, 24, 64, 72, 128, 264));
+    problem.has_bias = chance(random, 50);
+    oriel_conv_desc *desc = &problem.conv;
+    desc->input.dtype = (oriel_dtype)PICK(random, ORIEL_F16, ORIEL_BF16, ORIEL_F32);
+    desc->math = ORIEL_MATH_TF32;
+    desc->input.lengths[0] = PICK(random, 1, 2, 5, 40);
+    problem.gradient.output.layout =
+        chance(random, 70) ? ORIEL_CHANNELS_LAST : ORIEL_CHANNELS_FIRST;
+    problem.gradient.output.dtype = chance(random, 30) ? ORIEL_F32 : desc->input.dtype;
+    int axes = REF_SPATIAL_AXES;
+    if (is_turned || chance(random, 30)) {
+        desc->input.layout = ORIEL_CHANNELS_FIRST;
+        desc->input.lengths[REF_RANK - 1] = 8 * ref_random_int(random, 1, 20);
+        axes -= !is_turned;
+    }
+    const int64_t first_axis = ref_random_int(random, 0, 1);
+    for (int64_t axis = first_axis; axis < axes; axis++) {
+        const int64_t window = PICK(random, 1, 1, 2, 3, 3);
+        desc->weight.lengths[REF_FIRST_SPATIAL + axis] = window;
+        desc->stride[axis] = PICK(random, 1, 1, 1, 2, 2, 3, 8);
+        desc->dilation[axis] = PICK(random, 1, 1, 1, 2, first_axis == 0 ? 4 : 20);
+        const int64_t reach = (window - 1) * desc->dilation[axis];
+        desc->pad_before[axis] = ref_random_int(random, 0, reach + 1);
+        desc->pad_after[axis] = reach + 1 - desc->pad_before[axis];
+        desc->input.lengths[REF_FIRST_SPATIAL + axis] = PICK(random, 2, 4, 7, 14, 33);
+    }
+    return problem;
+}
+
+START_TEST(wide_weight_gradients_match_the_reference) {
+    ref_random random = {test_seed()};
+    for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
+        const bool is_turned = left % 4 == 0;
+        test_problem problem = draw_for_wide_weights(&random, is_turned);
+        if (is_quick(&problem)) {
+            problem.operation = &CONV_BWD_WEIGHT;
+            const oriel_dtype dtype = problem.conv.input.dtype;
+            char name[64];
+            snprintf(name, sizeof name, "conv_bwd_panels_sm90_%s%s",
+                     dtype == ORIEL_F32 ? "tf32" : oriel_dtype_name(dtype),
+                     is_turned ? "_turned" : "");
+            test_trial trial = trial_random(&problem, ref_random_bits(&random));
+            check_instance(&trial, name, (run_options){.no_workspace = chance(&random, 30)});
+            trial_destroy(&trial);
+            left--;
+        }
+    }
+}
+
 static void check_both_ways(const test_problem *problem) {
     check_layer(problem, (run_options){0});
     const test_problem gradient = data_gradient_of(*problem);
@@ -341,8 +393,9 @@ START_TEST(a_run_may_be_the_first_call_of_a_thread) {
 int main(void) {
     return RUN_TESTS(
         "wide layers", random_layers_match_the_reference, random_data_gradients_match_the_reference,
-        random_weight_gradients_match_the_reference, every_size_of_box_is_multiplied,
-        any_axis_may_pass_65535, tensors_may_have_billions_of_elements, any_tensor_may_be_unaligned,
+        random_weight_gradients_match_the_reference, wide_weight_gradients_match_the_reference,
+        every_size_of_box_is_multiplied, any_axis_may_pass_65535,
+        tensors_may_have_billions_of_elements, any_tensor_may_be_unaligned,
         tensors_are_copied_only_within_the_callers_allowance,
         a_run_may_be_the_first_call_of_a_thread);
 }

@@ -3,8 +3,8 @@
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_LINES_LAYOUT_H
 
 #include <oriel/device/backward/staged_lines.h>
-#include <oriel/device/conv_bwd_weight/lower.h>
 #include <oriel/device/conv_bwd_weight/spaced_runs.h>
+#include <oriel/device/conv_bwd_weight/team_tray.h>
 #include <oriel/grid/backward/gridwise_weights_lines.h>
 
 namespace oriel {
@@ -19,7 +19,6 @@ struct TapShape {
 
 struct TapsCosts {
     static constexpr double tile = 180, step = 15, product = 0.94; // instructions
-    static constexpr double finish = 250, member = 22;
     static constexpr double read = 5; // clocks of shared memory, for a pack in each of 32 lanes
 };
 
@@ -72,10 +71,11 @@ struct TapsLayout {
     int team() const { return sides[runs] * sides[planes] * sides[slides]; }
     int teams() const { return sides[channels] * tap_runs(ORIEL_D) * tap_runs(ORIEL_W); }
     int threads() const { return whole_units(team() * teams(), p->device.wave_size); }
-    int tray_pitch() const { return threads() + 1; }
-    int shared_bytes() const {
-        return most(grad.end, p->tile.sums() * tray_pitch()) * int(sizeof(float));
+    TeamTray team_tray() const {
+        return {threads(), teams(), team(), has_inner_channels() ? sides[channels] : 1,
+                p->tile.sums()};
     }
+    int shared_bytes() const { return most(grad.end * int(sizeof(float)), team_tray().bytes()); }
     bool has_inner_channels() const { return input.is_last && sides[channels] >= 8; }
 
     double tiles() const {
@@ -93,15 +93,13 @@ struct TapsLayout {
         return count;
     }
 
+    BlockTurns turns() const { return {work_of_tile(), int64_t(tiles()), owners(), team_tray()}; }
+
     ORIEL_OUTLINED bool measure() {
         if (team() * teams() > p->tile.resident_threads / 2 || tiles() > ORIEL_COORDINATE_LIMIT ||
             !place_boxes())
             return false;
-        const Work each = work_of_tile();
-        const int resident = resident_blocks(each, p->tuning);
-        time = INFINITY;
-        for (int rounds = 1; rounds <= 4; rounds *= 4)
-            try_splits(each, int64_t(rounds) * resident * p->device.compute_units / owners());
+        time = turns().split(*p, splits);
         return true;
     }
 
@@ -182,24 +180,6 @@ struct TapsLayout {
         work.add_loop(work.threads, Costs::tile + reads + slide() * step, p->device.wave_size);
         work.l1_clocks += reads * Costs::read * work.threads / 32;
         return work;
-    }
-
-    ORIEL_OUTLINED void try_splits(Work work, int64_t wanted) {
-        typedef TapsCosts Costs;
-        const int64_t most_splits = oriel_min(wanted, WeightSplits<float>::most_parts(*p));
-        const double block_tiles = ceil(tiles() / double(oriel_max(most_splits, 1)));
-        const double parts = ceil(tiles() / block_tiles);
-        work.repeat(block_tiles);
-        work.blocks = parts * double(owners());
-        work.add_loop(teams() * p->tile.sums(), Costs::finish + Costs::member * team(),
-                      p->device.wave_size);
-        const double partial_bytes = parts * double(p->out_channels * weight_row(*p)) * 8;
-        const double total =
-            microseconds(work, *p) + (parts > 1 ? roofline(*p, partial_bytes, 0) : 0);
-        if (total < time) {
-            time = total;
-            splits = int64_t(parts);
-        }
     }
 };
 

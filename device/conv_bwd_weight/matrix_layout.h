@@ -3,7 +3,7 @@
 #ifndef ORIEL_DEVICE_CONV_BWD_WEIGHT_MATRIX_LAYOUT_H
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_MATRIX_LAYOUT_H
 
-#include <oriel/device/conv_bwd_weight/lower.h>
+#include <oriel/device/conv_bwd_weight/weight_splits.h>
 #include <oriel/device/core/estimate.h>
 #include <oriel/grid/backward/gridwise_weights_matrix.h>
 

@@ -26,13 +26,11 @@ inline int longest_piece(const oriel_problem &p, const oriel_strides &strides, i
 struct MergedProblem : oriel_problem {
     int columns, most_tiers;
     int input_piece, grad_piece;
-    int64_t weights, most_splits;
+    int64_t most_splits;
 
     MergedProblem(const oriel_problem &given, int block_columns)
         : oriel_problem(given), columns(block_columns),
-          most_tiers(warpgroups * consumer_tiers(columns)),
-          weights(out_channels * weight_row(given)),
-          most_splits(WeightSplits<float>::most_parts(given)) {
+          most_tiers(warpgroups * consumer_tiers(columns)), most_splits(most_weight_parts(given)) {
         int64_t merged = oriel_max(columns / outputs(), 1);
         while (groups % merged != 0)
             merged--;
@@ -76,7 +74,6 @@ struct HopperWeightsCosts {
     static constexpr double filling = 1440, wait = 770, slice = 30, strip = 118, load = 7.4;
     static constexpr double bytes_per_clock = 38, lone_line = 0.45, last_slot = 500;
     static constexpr double stretch = 1.68, stretch_bytes = 72, stored_line = 4.5, apart = 1.24;
-    static constexpr double adding = 4800, added = 0.41, finished = 0.23, scattered = 0.17;
 };
 
 struct HopperWeightsLayout : WeightsBoxes {
@@ -128,9 +125,8 @@ struct HopperWeightsLayout : WeightsBoxes {
         const double busy = rounds * turns * box_clocks / clock;
         const double waste = Costs::stretch_bytes * stretches(p) / fetched_bytes(p);
         return overlapped(busy, roofline(p, memory_bytes(p) * (1 + waste), 0, 0)) +
-               (rounds * (Costs::start + feed / 4 + store_clocks(p, parts)) +
-                adding_clocks(p, parts)) /
-                   clock;
+               rounds * (Costs::start + feed / 4 + store_clocks(p, parts)) / clock +
+               adding_microseconds(p, parts);
     }
 
   private:
@@ -311,14 +307,6 @@ struct HopperWeightsLayout : WeightsBoxes {
         const bool are_apart =
             parts == 1 && p.weight.channel > 1 && row_slices() < slices * all_taps;
         return row_slices() * grad.slices * 2 * Costs::stored_line * (are_apart ? Costs::apart : 1);
-    }
-
-    static double adding_clocks(const MergedProblem &p, int parts) {
-        if (parts == 1)
-            return 0;
-        const double each =
-            Costs::finished + parts * Costs::added + (p.weight.channel > 1 ? Costs::scattered : 0);
-        return Costs::adding + double(p.weights) * each / p.device.compute_units;
     }
 };
 

@@ -1,20 +1,29 @@
-// Internal. The instances of the weight gradient. They all bid by their estimates.
+// Internal. The instances of the weight gradient. They bid by their estimates.
 #ifndef ORIEL_DEVICE_CONV_BWD_WEIGHT_TABLE_H
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_TABLE_H
 
 #include <oriel/device/conv_bwd_weight/naive_weights.h>
+#include <oriel/device/conv_bwd_weight/weights_channels.h>
 #include <oriel/device/conv_bwd_weight/weights_lines.h>
 #include <oriel/device/conv_bwd_weight/weights_matrix.h>
 #include <oriel/device/conv_bwd_weight/weights_slide.h>
+#include <oriel/device/conv_bwd_weight/weights_squares.h>
 #include <oriel/device/core/march_tiles.h>
 #include <oriel/device/core/table.h>
 
 #ifdef ORIEL_MAY_HAVE_SM90A
 #include <oriel/device/conv_bwd_weight/weights_sm90.h>
+#include <oriel/device/conv_bwd_weight/weights_turned_sm90.h>
 #endif
 
 namespace oriel {
 namespace internal {
+
+// Marks a row that has not been timed, and so is taken only by its name or by timing.
+template <class Row>
+struct ByName : Row {
+    static void estimate() {}
+};
 
 // With tf32 there are the kernels for float too.
 template <class Given>
@@ -23,16 +32,18 @@ struct WeightGradientTable {
     static constexpr bool tuned = is_tuned<T>(), tf32s = is_tf32(Given());
 
 #ifdef ORIEL_MAY_HAVE_SM90A
-    static constexpr bool hopper = tuned && sizeof(T) == 2;
-    typedef WeightsSm90Method<T> Hopper;
+    static constexpr bool halves = tuned && sizeof(T) == 2;
+    typedef Table<
+        If<halves, WeightsSm90Method<T>>,
+        If<halves || tf32s, ByName<WeightsWideMethod<Given>>, ByName<WeightsTurnedMethod<Given>>>>
+        HopperRows;
 #else
-    static constexpr bool hopper = false;
-    typedef Table<> Hopper;
+    typedef Table<> HopperRows;
 #endif
 
     // clang-format off
     typedef Table<
-        If<hopper, Hopper>,
+        HopperRows,
         If<tf32s, WeightsMatrixMethod<64, tf32>>,
         If<tf32s, WeightsMatrixMethod<32, tf32>>,
         If<tuned, WeightsMatrixMethod<64, T>>,
@@ -47,6 +58,11 @@ struct WeightGradientTable {
                                            TapTile<1, 5, 5>,
                                            TapTile<1, 7, 4>,
                                            TapTile<1, 9, 3>>>,
+        If<tuned, ByName<WeightsChannelsMethod<TapLineTile<2, 3, 768>, T>>>,
+        If<tuned, ByName<WeightsChannelsMethod<TapLineTile<5, 7, 512>, T>>>,
+        If<tuned, ByName<WeightsSquaresMethod<SquareTile<3, 4, 768>, T>>>,
+        If<tuned, ByName<WeightsSquaresMethod<SquareTile<5, 4, 512>, T>>>,
+        If<tuned, ByName<WeightsSquaresMethod<SquareTile<7, 2, 512>, T>>>,
         WeightsSlideMethod<SlideTile<3, 3, tuned && sizeof(T) == 2 ? 8 : 4>, T>,
         NaiveWeights<T>
     > Rows;

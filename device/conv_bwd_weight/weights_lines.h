@@ -31,12 +31,9 @@ ORIEL_OUTLINED void lower_tiling(const TapsLayout &layout, int splits, TapsTilin
     tiling.tap_columns = small_divider(layout.tap_runs(ORIEL_W));
     tiling.strand_pitches = {0, 0, layout.input.pitches.plane * layout.strands[ORIEL_D],
                              layout.input.pitches.column * layout.strands[ORIEL_W]};
-    tiling.thread_sums = small_divider(layout.p->tile.sums());
     tiling.tap_tile = layout.p->tile.number;
     tiling.slide = layout.slide();
-    tiling.team = layout.team();
-    tiling.teams = layout.teams();
-    tiling.tray_pitch = layout.tray_pitch();
+    tiling.teams = layout.team_tray().lowered();
 }
 
 template <class T>

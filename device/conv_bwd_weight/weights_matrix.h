@@ -39,7 +39,7 @@ struct WeightsMatrix {
         const double blocks = double(layout.blocks(p) * splits), units = p.device.compute_units;
         const double clocks = start_clocks + layout.clocks / least(blocks, units) +
                               ceil(blocks / units) * columns * column_clocks;
-        return roofline(p, memory_bytes(p), 0, splits > 1 ? 2 : 1) +
+        return roofline(p, memory_bytes(p), 0) + adding_microseconds(p, splits) +
                clocks / p.tuning.clocks_per_microsecond;
     }
 

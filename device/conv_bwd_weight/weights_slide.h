@@ -2,8 +2,8 @@
 #ifndef ORIEL_DEVICE_CONV_BWD_WEIGHT_WEIGHTS_SLIDE_H
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_WEIGHTS_SLIDE_H
 
-#include <oriel/device/conv_bwd_weight/lower.h>
 #include <oriel/device/conv_bwd_weight/spaced_runs.h>
+#include <oriel/device/conv_bwd_weight/weight_splits.h>
 #include <oriel/device/core/estimate.h>
 #include <oriel/grid/backward/gridwise_weights_slide.h>
 
@@ -50,8 +50,7 @@ struct WeightsSlideMethod : Method {
             const int64_t threads =
                 oriel_min(oriel_max(wanted, p.device.wave_size / lanes), slides);
             team = next_power_of_two(int(oriel_min(threads, team_block_threads / lanes)));
-            splits =
-                oriel_min(oriel_ceil_div(threads, team), WeightSplits<Summed<T>>::most_parts(p));
+            splits = oriel_min(oriel_ceil_div(threads, team), most_weight_parts(p));
             splits = oriel_ceil_div(slides, oriel_ceil_div(slides, splits * team) * team);
         }
 
@@ -125,7 +124,7 @@ struct WeightsSlideMethod : Method {
         work.add_loop(work.threads, SlideCosts::finish, p.device.wave_size);
         work.blocks =
             ceil(double(layout.tiles) * layout.team * double(layout.splits) / work.threads);
-        return microseconds(work, p) + (layout.splits > 1 ? p.tuning.launch_microseconds : 0);
+        return microseconds(work, p) + adding_microseconds(p, layout.splits);
     }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {

@@ -34,11 +34,11 @@ class Splits {
     }
 
     // Appends the kernel that combines the parts, if there are several.
-    void finish(int largest_team = 32) const {
+    void finish() const {
         if (parts == 1)
             return;
         // A lane loads 8 parts at a time, and a team within 32 lanes needs no shared memory.
-        const int team = least(next_power_of_two(ceil_div(parts, 8)), largest_team);
+        const int team = least(next_power_of_two(ceil_div(parts, 8)), 32);
         Launch<FinishParams<Operands>> launch(schedule);
         launch.may_start_early();
         lower(p, launch.params.op, launch);

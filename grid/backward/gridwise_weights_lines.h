@@ -13,6 +13,7 @@
 #include <oriel/grid/backward/spaced_runs.h>
 #include <oriel/grid/backward/staged_lines.h>
 #include <oriel/grid/backward/tap_tiles.h>
+#include <oriel/grid/backward/team_sums.h>
 #include <oriel/grid/backward/weight_sums.h>
 
 namespace oriel {
@@ -32,16 +33,15 @@ struct TapsTiling {
     SmallDivider inner_channels, runs, planes, slides, outer_channels, tap_columns;
     int slide; // a thread's columns
 
-    // A thread's TapTile: its number among those of the kernel, its sides and its sums.
+    // A thread's TapTile: its number among those of the kernel, and its sides.
     int tap_tile;
-    SmallDivider taps[ORIEL_AXES], thread_sums;
+    SmallDivider taps[ORIEL_AXES];
 
     // A thread's taps, and the inputs of neighbouring outputs, lie so many staged positions apart.
     SmallDivider strands[ORIEL_AXES];
     LinePitches strand_pitches;
 
-    int team, teams; // the threads that have the same weights, and how many such teams there are
-    int tray_pitch;
+    TeamSums teams;
 
     ORIEL_DEVICE int block_channels() const {
         return inner_channels.value() * outer_channels.value();
@@ -126,7 +126,7 @@ struct TapsBlock {
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++)
             left[a] = p.tiles[a].count_before(p.axis[a].out, corner.at[a]) - mine.output[a];
-        if (thread_in_block() >= p.team * p.teams ||
+        if (thread_in_block() >= p.teams.threads ||
             least(left[ORIEL_D], least(left[ORIEL_H], left[ORIEL_W])) <= 0)
             return;
         const int plane = mine.output[ORIEL_D], column = mine.output[ORIEL_W];
@@ -163,29 +163,6 @@ struct TapsBlock {
         else if (exists)
             p.sums.put_weight(p.sums.offset(band.split, weight), total);
     }
-
-    // The sums change hands in a tray, and one thread adds up each sum of each team.
-    ORIEL_DEVICE void finish(const float *sums) const {
-        const int count = p.thread_sums.value();
-        float *tray = shared_memory<float>();
-        ORIEL_UNROLL
-        for (int i = 0; i < Tiles::sums; i++)
-            if (i < count)
-                tray[i * p.tray_pitch + thread_in_block()] = sums[i];
-        sync_block();
-        const int spacing = p.inner_channels.value();
-        ORIEL_NO_UNROLL
-        for (int item = thread_in_block(); item < p.teams * count; item += block_threads()) {
-            int team = item;
-            const int sum = p.thread_sums.take_digit(team),
-                      inner = p.inner_channels.take_digit(team);
-            const int first = team * p.team * spacing + inner;
-            float total = 0;
-            for (int member = 0; member < p.team; member++)
-                total += tray[sum * p.tray_pitch + first + member * spacing];
-            store(first, sum, total);
-        }
-    }
 };
 
 // A compute unit's registers hold RESIDENT threads.
@@ -205,7 +182,8 @@ __global__ void ORIEL_LAUNCH_BOUNDS(RESIDENT / 2, 2)
         block.add_tile(corner, sums);
         sync_block(); // before the next tile, or the tray, overwrites this one
     }
-    Block{read_when_needed(params)}.finish(sums);
+    const Block block = {read_when_needed(params)};
+    block.p.teams.add_up(sums, block);
 }
 
 } // namespace internal

@@ -230,7 +230,7 @@ class WeightsBlock {
     ORIEL_DEVICE void store_weights(const Sums &sums) const {
         ORIEL_UNROLL
         for (int i = 0; i < weights_tiers * tile_sums; i++) {
-            const Cell cell = cell_of<T>(i % tile_sums);
+            const Cell cell = crosswise_cell_of<T>(i % tile_sums);
             const int row = first_row(i / tile_sums) + cell.row;
             const RowSlice slice = shared_at<RowSlice>(p.rows_at)[row / depth];
             const int64_t target = slice.target + row % depth * p.sums.strides.channel;

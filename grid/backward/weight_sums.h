@@ -26,45 +26,42 @@ template <class T>
 struct WeightSums {
     char *weights, *bias;
     oriel_strides strides;
-    int64_t bias_stride, split_stride;
-    bool are_real; // They are stored as Real<T>, and not as T.
+    int64_t split_stride;
+    bool are_real;   // They are stored as Real<T>, and not as T.
+    bool are_packed; // The input channels lie in whole, aligned packs of Real<T>'s length.
 
     template <class Int>
     ORIEL_DEVICE int64_t offset(int split, const PlaceOf<Int> &weight) const {
         return split * split_stride + offset_of(strides, weight);
     }
-    ORIEL_DEVICE void put_weight(int64_t at, Real<T> sum) const { put(weights, at, sum); }
+    ORIEL_DEVICE void put_weight(int64_t at, Real<T> sum) const { put<1>(weights, at, &sum); }
+
+    // The sums of neighbouring input channels.
+    template <int COUNT>
+    ORIEL_DEVICE void put_weights(int64_t at, const Pack<Real<T>, COUNT> &pack) const {
+        Real<T> sums[COUNT];
+        ORIEL_UNROLL
+        for (int i = 0; i < COUNT; i++)
+            sums[i] = pack[i];
+        if (are_packed)
+            return put<COUNT>(weights, at, sums);
+        ORIEL_UNROLL
+        for (int i = 0; i < COUNT; i++)
+            put_weight(at + i * strides.channel, sums[i]);
+    }
+
     ORIEL_DEVICE void put_bias(int split, int64_t channel, Real<T> sum) const {
         if (bias)
-            put(bias, split * split_stride + channel * bias_stride, sum);
+            put<1>(bias, split * split_stride + channel, &sum);
     }
 
   private:
-    ORIEL_DEVICE void put(char *to, int64_t at, Real<T> sum) const {
+    template <int COUNT>
+    ORIEL_DEVICE void put(char *to, int64_t at, const Real<T> *sums) const {
         if (sizeof(T) == sizeof(Real<T>) || are_real)
-            store_one(Global(), reinterpret_cast<Real<T> *>(to) + at, sum);
+            store_packs<COUNT, COUNT>(Global(), reinterpret_cast<Real<T> *>(to) + at, sums);
         else
-            store_one(Global(), reinterpret_cast<T *>(to) + at, sum);
-    }
-};
-
-// The operands of `finish_splits`. In the workspace each output channel has one row, which goes
-// through the input channels of each tap in turn, and ends with the bias.
-template <class T>
-struct WeightRows {
-    typedef Real<T> Value;
-
-    WeightSums<T> sums;
-    Numbering row; // Its second sample is the bias.
-    Sum<Real<T>> reducer;
-
-    template <int>
-    ORIEL_DEVICE void store(const Place &place, const Value *total) const {
-        Place weight = row.place(place.at[ORIEL_W]);
-        if (weight.sample > 0)
-            return sums.put_bias(0, place.channel, *total);
-        weight.sample = place.channel;
-        sums.put_weight(sums.offset(0, weight), *total);
+            store_packs<COUNT, COUNT>(Global(), reinterpret_cast<T *>(to) + at, sums);
     }
 };
 

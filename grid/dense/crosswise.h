@@ -44,12 +44,37 @@ struct ByElements {
     }
 };
 
+// One load takes all of a lane's lines at a step, so its columns are neighbours, unlike the form's.
 template <class T>
-struct Crosswise<Form<ORIEL_MATRIX_NONE, T>> : ByElements<T, 2, 4, 4> {
-    ORIEL_DEVICE static int row(int lane, int line) { return lane / 4 * 2 + line; }
-    ORIEL_DEVICE static int column(int lane, int line) { return lane % 4 + line * 4; }
+struct Crosswise<Form<ORIEL_MATRIX_NONE, T>> {
+    static constexpr int rows = 1, columns = 1, steps = 4;
+
+    ORIEL_DEVICE static int row(int lane, int) { return lane / 4 * 2; }
+    ORIEL_DEVICE static int column(int lane, int) { return lane % 4 * 4; }
     ORIEL_DEVICE static int left_step(int, int i) { return i; }
     ORIEL_DEVICE static int right_step(int, int i) { return i; }
+
+    template <class Share, class At>
+    ORIEL_DEVICE static Share left(const At &at) {
+        constexpr int lines = sizeof(Share) / sizeof(Pack<T, steps>);
+        float values[lines][steps];
+        ORIEL_UNROLL
+        for (int i = 0; i < steps; i++) {
+            const Pack<T, lines> pack = load<lines>(Shared(), at(0, i));
+            ORIEL_UNROLL
+            for (int line = 0; line < lines; line++)
+                values[line][i] = pack[line];
+        }
+        Share share;
+        ORIEL_UNROLL
+        for (int line = 0; line < lines; line++)
+            share.lines[line] = pack_of<T, steps>(values[line]);
+        return share;
+    }
+    template <class Share, class At>
+    ORIEL_DEVICE static Share right(const At &at) {
+        return left<Share>(at);
+    }
 };
 
 template <class T>
@@ -103,6 +128,29 @@ template <class T>
 struct Crosswise<Form<ORIEL_MATRIX_WMMA3, T>> : BySixteens<T, 1, 16, 16> {};
 template <class T>
 struct Crosswise<Form<ORIEL_MATRIX_WMMA4, T>> : BySixteens<T, 1, 8, 16> {};
+
+struct CrosswiseCellLookup {
+    Cell &cell;
+    int sum;
+
+    template <class Form>
+    ORIEL_DEVICE void operator()(Form form) const {
+        CellLookup{cell, sum}(form);
+    }
+    template <class T>
+    ORIEL_DEVICE void operator()(Form<ORIEL_MATRIX_NONE, T> form) const {
+        CellLookup{cell, sum}(form);
+        cell.column = Crosswise<decltype(form)>::column(lane_in_wave(), 0) + sum % 4;
+    }
+};
+
+// As `cell_of`, for a product of such operands.
+template <class T>
+ORIEL_DEVICE Cell crosswise_cell_of(int sum) {
+    Cell cell = {};
+    with_form<T>(CrosswiseCellLookup{cell, sum});
+    return cell;
+}
 
 } // namespace internal
 } // namespace oriel

@@ -48,6 +48,25 @@ ORIEL_DEVICE void tma_store(const TensorMap &map, const Corner &corner, uint32_t
 // Until this thread's `tma_store`es have no more need of shared memory.
 ORIEL_DEVICE void wait_tma_stores();
 
+// ---- Im2col, for tensors whose axes are the channels, three spatial ones and the samples --------
+
+// Along a spatial axis, the first window may start so far from the tensor's first place, and the
+// last window from its last. A tap may lie twice as far into its window. A planar map leaves out
+// the third spatial axis, which must have one place and one tap.
+constexpr int im2col_reach(bool is_planar) {
+    return is_planar ? 127 : 15;
+}
+
+// Such a map lists the windows of all the samples. Along each spatial axis they start at `first`,
+// and at every `steps`th place of those that they `span` from there.
+inline int encode_im2col_map(TensorMap &map, const void *data, const TensorMapShape &shape,
+                             const Corner &first, bool is_planar);
+
+// A row for each window, from the one that starts at `corner` on, with the channels that lie `tap`
+// places into it. There are as many rows as a row has channels. The barrier must `expect_bytes`.
+ORIEL_DEVICE void im2col_load(uint32_t to, const TensorMap &map, bool is_planar,
+                              const Corner &corner, const Corner &tap, uint32_t barrier);
+
 } // namespace internal
 } // namespace oriel
 

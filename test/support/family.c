@@ -348,6 +348,19 @@ static void few_weights(ref_random *random, problem_sketch *sketch) {
         draw_groups(random, sketch);
 }
 
+/* The depthwise layers of networks, whose padding keeps a plane's size if the stride is 1. */
+static void depthwise_layers(ref_random *random, problem_sketch *sketch) {
+    const int64_t side = PICK(random, 3, 3, 5, 7), stride = PICK(random, 1, 1, 1, 2);
+    draw_any_window(random, sketch, 3);
+    fit_outputs(random, sketch, DEPTH, ref_random_int(random, 1, 4));
+    ref_axis square = plain_axis(side, stride);
+    square.pad_before = square.pad_after = side / 2;
+    sketch->axes[HEIGHT] = sketch->axes[WIDTH] = square;
+    sketch->lengths[HEIGHT] = ref_random_int(random, 1, 30);
+    sketch->lengths[WIDTH] = 4 * ref_random_int(random, 1, 9);
+    sketch->channels = PICK(random, 4, 8, 20);
+}
+
 /* Windows that divide an axis evenly or do not, one for all of it, and more than it has inputs. */
 static void adaptive(ref_random *random, problem_sketch *sketch) {
     const int64_t longest = PICK(random, 6, 15, 40, 40, 150);
@@ -440,6 +453,7 @@ const problem_family FAMILIES[] = {
     WEIGHT_GRAD(dense_layers, 20, "units"),
     WEIGHT_GRAD(dense_stems, 6, ""),
     WEIGHT_GRAD(dense_and_flat, 8, ""),
+    WEIGHT_GRAD(depthwise_layers, 30, ""),
     SEPARABLE(smoothings, 40),
 };
 const int FAMILY_COUNT = COUNT_OF(FAMILIES);

@@ -9,6 +9,7 @@ namespace internal {
 struct TensorMap {
     char *data;
     TensorMapShape shape;
+    Corner first_window; // of an im2col map
 };
 
 namespace cpu {
@@ -75,7 +76,7 @@ inline int encode_tensor_map(TensorMap &map, const void *data, const TensorMapSh
                    cpu::within(shape.spans[i], longest_box) &&
                    cpu::within(shape.steps[i], longest_box_step) && shape.strides[i] % 16 == 0 &&
                    shape.strides[i] < uint64_t(tma_stride_limit);
-    map = {static_cast<char *>(const_cast<void *>(data)), shape};
+    map = {static_cast<char *>(const_cast<void *>(data)), shape, {}};
     return is_valid ? ORIEL_CPU_SUCCESS : ORIEL_CPU_BAD_BOX;
 }
 
@@ -108,6 +109,60 @@ ORIEL_DEVICE void wait_tma_stores() {
         if (cpu::checksum(stores.items[i].from, stores.items[i].bytes) != stores.items[i].checksum)
             cpu::fault("a box changed while it was being stored");
     stores.drop(stores.count);
+}
+
+namespace cpu {
+
+// The same tensor, with boxes of one row.
+inline TensorMapShape by_rows(TensorMapShape shape) {
+    for (int i = 1; i < tma_rank; i++)
+        shape.spans[i] = 1;
+    return shape;
+}
+
+inline int reach_along(int axis, bool is_planar) {
+    return is_planar && axis == 3 ? 0 : im2col_reach(is_planar);
+}
+
+inline void move_to_next_window(const TensorMap &map, Corner &window) {
+    for (int i = 1; i < tma_rank - 1; i++) {
+        window.at[i] += int(map.shape.steps[i]);
+        if (window.at[i] - map.first_window.at[i] < int(map.shape.spans[i]))
+            return;
+        window.at[i] = map.first_window.at[i];
+    }
+    window.at[tma_rank - 1]++;
+}
+
+} // namespace cpu
+
+inline int encode_im2col_map(TensorMap &map, const void *data, const TensorMapShape &shape,
+                             const Corner &first, bool is_planar) {
+    for (int i = 1; i < tma_rank - 1; i++) {
+        const int64_t last = first.at[i] + int64_t(shape.spans[i]) - int64_t(shape.lengths[i]);
+        const int reach = cpu::reach_along(i, is_planar);
+        if (abs(first.at[i]) > reach || llabs(last) > reach)
+            return ORIEL_CPU_BAD_BOX;
+    }
+    const int error = encode_tensor_map(map, data, cpu::by_rows(shape));
+    map = {map.data, shape, first};
+    return error;
+}
+
+ORIEL_DEVICE void im2col_load(uint32_t to, const TensorMap &map, bool is_planar,
+                              const Corner &corner, const Corner &tap, uint32_t barrier) {
+    const TensorMap rows = {map.data, cpu::by_rows(map.shape), {}};
+    Corner window = corner;
+    for (uint32_t row = 0; row < map.shape.spans[0]; row++) {
+        Corner source = window;
+        for (int i = 1; i < tma_rank - 1; i++) {
+            if (tap.at[i] < 0 || tap.at[i] > 2 * cpu::reach_along(i, is_planar))
+                cpu::fault("a tap beyond the reach of an im2col map");
+            source.at[i] += tap.at[i];
+        }
+        tma_load(to + row * tma_row_bytes, rows, source, barrier);
+        cpu::move_to_next_window(map, window);
+    }
 }
 
 } // namespace internal

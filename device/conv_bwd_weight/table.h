@@ -1,4 +1,4 @@
-// Internal. The instances of the weight gradient. They bid by their estimates.
+// Internal. The instances of the weight gradient. They all bid by their estimates.
 #ifndef ORIEL_DEVICE_CONV_BWD_WEIGHT_TABLE_H
 #define ORIEL_DEVICE_CONV_BWD_WEIGHT_TABLE_H
 
@@ -19,12 +19,6 @@
 namespace oriel {
 namespace internal {
 
-// Marks a row that has not been timed, and so is taken only by its name or by timing.
-template <class Row>
-struct ByName : Row {
-    static void estimate() {}
-};
-
 // With tf32 there are the kernels for float too.
 template <class Given>
 struct WeightGradientTable {
@@ -33,9 +27,8 @@ struct WeightGradientTable {
 
 #ifdef ORIEL_MAY_HAVE_SM90A
     static constexpr bool halves = tuned && sizeof(T) == 2;
-    typedef Table<
-        If<halves, WeightsSm90Method<T>>,
-        If<halves || tf32s, ByName<WeightsWideMethod<Given>>, ByName<WeightsTurnedMethod<Given>>>>
+    typedef Table<If<halves, WeightsSm90Method<T>>,
+                  If<halves || tf32s, WeightsWideMethod<Given>, WeightsTurnedMethod<Given>>>
         HopperRows;
 #else
     typedef Table<> HopperRows;
@@ -58,11 +51,11 @@ struct WeightGradientTable {
                                            TapTile<1, 5, 5>,
                                            TapTile<1, 7, 4>,
                                            TapTile<1, 9, 3>>>,
-        If<tuned, ByName<WeightsChannelsMethod<TapLineTile<2, 3, 768>, T>>>,
-        If<tuned, ByName<WeightsChannelsMethod<TapLineTile<5, 7, 512>, T>>>,
-        If<tuned, ByName<WeightsSquaresMethod<SquareTile<3, 4, 768>, T>>>,
-        If<tuned, ByName<WeightsSquaresMethod<SquareTile<5, 4, 512>, T>>>,
-        If<tuned, ByName<WeightsSquaresMethod<SquareTile<7, 2, 512>, T>>>,
+        If<tuned, WeightsChannelsMethod<TapLineTile<2, 3, 768>, T>>,
+        If<tuned, WeightsChannelsMethod<TapLineTile<5, 7, 512>, T>>,
+        If<tuned, WeightsSquaresMethod<SquareTile<3, 4, 768>, T>>,
+        If<tuned, WeightsSquaresMethod<SquareTile<5, 4, 512>, T>>,
+        If<tuned, WeightsSquaresMethod<SquareTile<7, 2, 512>, T>>,
         WeightsSlideMethod<SlideTile<3, 3, tuned && sizeof(T) == 2 ? 8 : 4>, T>,
         NaiveWeights<T>
     > Rows;

@@ -20,8 +20,8 @@ each_fault() {
     "$1" 'Gathered taps that ignore a dilation' instances_pool device/pool_fwd/tiling.h \
         'step * int(axis.dilation)' 'step'
     "$1" 'Odd columns staged over the last even one' instances_conv \
-        device/conv_fwd/filter/lines_tiling.h 'oriel_ceil_div(layout.staged(ORIEL_W), 2)' \
-        'layout.staged(ORIEL_W) / 2'
+        device/conv_fwd/filter/lines_tiling.h 'oriel_ceil_div(shape.staged(ORIEL_W), 2)' \
+        'shape.staged(ORIEL_W) / 2'
     "$1" 'A symmetric boundary that reflects' boundaries device/core/lower.h \
         'mirror = period - 1;' 'mirror = period - 2;'
     "$1" 'A boundary dropped that brings a new tap' instances_pool device/pool_fwd/operation.h \
@@ -31,7 +31,10 @@ each_fault() {
     ORIEL_CPU_WAVE_SIZE=32 "$1" 'No wait for asynchronous copies' instances_pool \
         grid/common/flat_copy.h 'wait_copies<0>();' ''
     "$1" 'The bias added in every split' instances_conv grid/filter/gridwise_conv_direct.h \
-        '[ORIEL_D], sums[r]);' '[ORIEL_D], sums[r] + p.op.initial_sum(first.channel));'
+        'if (p.partials.are_used())' \
+        'if (p.partials.are_used() && (sums[0] += p.op.initial_sum(place.channel), true))'
+    "$1" 'A sheet staged while the last is read' instances_conv grid/filter/gridwise_conv_sheets.h \
+        'sync_block(); // before this sheet' '//'
     ORIEL_CPU_THREAD_ORDER=reverse "$1" 'A row of sums stored over its neighbour' separable \
         grid/filter/gridwise_conv_planes.h 'sync_block(); // before the results' '//'
     "$1" 'An even vector with one tap too many' separable grid/filter/vectors.h \

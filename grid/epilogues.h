@@ -39,7 +39,14 @@ ORIEL_DEVICE double sigmoid(double x, double factor) {
 
 template <class Real>
 ORIEL_DEVICE Real relu6(Real x) {
-    return x > 6 ? 6 : max_or_nan(x, Real(0));
+    return max_or_nan(x > 6 ? Real(6) : x, Real(0));
+}
+
+// With one call of relu6, the choice needs no branch. Adding -0 changes no number.
+template <class Real>
+ORIEL_DEVICE Real relu6_or_hardswish(Real x, bool is_swish) {
+    const Real gate = relu6(x + (is_swish ? Real(3) : -Real(0)));
+    return is_swish ? x * (gate * Real(1.0 / 6)) : gate;
 }
 
 ORIEL_DEVICE float gelu(float x) {
@@ -117,9 +124,7 @@ ORIEL_DEVICE void apply(const Activation<Real> &activation, Real *values) {
     case ORIEL_ACTIVATION_RELU6:
     case ORIEL_ACTIVATION_HARDSWISH: {
         const bool is_swish = activation.kind == ORIEL_ACTIVATION_HARDSWISH;
-        return apply<COUNT>(
-            [=](Real x) { return is_swish ? x * (relu6(x + 3) * Real(1.0 / 6)) : relu6(x); },
-            values);
+        return apply<COUNT>([=](Real x) { return relu6_or_hardswish(x, is_swish); }, values);
     }
     case ORIEL_ACTIVATION_GELU:
         return apply<COUNT>([](Real x) { return gelu(x); }, values);

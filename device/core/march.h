@@ -17,6 +17,8 @@ struct MarchLayout {
 
 template <class Tile, class T>
 struct March {
+    static constexpr bool bounded = IsBounded<Tile>::bounded;
+
     static void label(Label &name) {
         name.add("_k", Tile::window).add("s", Tile::stride);
         if (Tile::pack > 1)
@@ -30,11 +32,22 @@ struct March {
             name.add("_pack", Tile::pack);
         if (Tile::channels > 0)
             name.add("_last", Tile::channels);
-        name.add(Tile::staged ? "_staged" : "");
+        name.add(Tile::staged ? "_staged" : "").add(bounded ? "_bounded" : "");
     }
 
     static int64_t staged_bytes(const oriel_problem &p) {
         return (oriel_in_volume(&p) + oriel_out_volume(&p)) * int64_t(sizeof(T));
+    }
+
+    static const char *refuse_padding(const oriel_problem &p) {
+        if (!bounded)
+            return refuse_boundary(p);
+        if (const char *reason = refuse_all_but_maps<IsBounded<Tile>>(p))
+            return reason;
+        const oriel_axis &width = p.axis[ORIEL_W];
+        if (Tile::pack > 1 && oriel_round_up(width.out, Tile::columns) * Tile::stride > width.in)
+            return "no more padding after W than before it";
+        return refuse_huge(p);
     }
 
     static const char *refuse_layout(const oriel_problem &p) {
@@ -78,10 +91,23 @@ struct March {
         return int(oriel_even_part(depth.out, run));
     }
 
+    // A boundary may send a patch's loads to the far side of its plane.
+    static bool has_near_sources(const oriel_problem &p) {
+        constexpr int overhang = 64; // of a patch, beyond the padding
+        for (int a = ORIEL_H; a < ORIEL_AXES; a++) {
+            const oriel_axis &axis = p.axis[a];
+            if ((axis.pad_before + axis.in + axis.pad_after + overhang) * p.input.axis[a] > 1 << 30)
+                return false;
+        }
+        return true;
+    }
+
     static const char *refuse_size(const oriel_problem &p, bool can_lengthen_runs = true) {
         for (int a = ORIEL_H; a < ORIEL_AXES; a++)
             if (oriel_max(p.input.axis[a], p.output.axis[a]) > INT32_MAX / 64)
                 return "rows and columns under 2^25 elements apart";
+        if (bounded && !has_near_sources(p))
+            return "padded planes of under 2^30 elements";
         const int64_t run = Tile::staged || !can_lengthen_runs ? 1 : p.axis[ORIEL_D].out;
         return patches(p, run) > most_threads - p.out_channels * Tile::threads
                    ? "under 2^31 threads"
@@ -106,6 +132,8 @@ struct March {
         MarchLayout layout = {};
         MarchGrid &grid = layout.grid;
         grid.patches = number_boxes(p, {run, Tile::rows, Tile::columns}, Tile::channels);
+        if (bounded)
+            lower_maps(p, grid.maps);
         layout.threads = Tile::threads;
         layout.blocks = oriel_ceil_div(grid.patches.count, Tile::threads);
         layout.shared_bytes = own_bytes;

@@ -102,12 +102,24 @@ ORIEL_OUTLINED const char *refuse_boundary(const oriel_problem &p) {
     return oriel_has_boundary(&p) ? "the default boundary" : refuse_huge(p);
 }
 
+// For the kernels whose only fill is that of the default boundary.
+inline const char *refuse_constant(const oriel_problem &p) {
+    return oriel_has_constant(&p) ? "a boundary that is no constant" : nullptr;
+}
+
 // A Bounded tile is for the problems that its plain twin refuses.
 template <class Tile>
 const char *refuse_other_boundary(const oriel_problem &p) {
     if (oriel_has_boundary(&p) == Tile::bounded)
         return nullptr;
     return Tile::bounded ? "a boundary other than the default" : "the default boundary";
+}
+
+// Likewise, for a kernel that takes no constant.
+template <class Tile>
+const char *refuse_all_but_maps(const oriel_problem &p) {
+    const char *reason = refuse_constant(p);
+    return reason ? reason : refuse_other_boundary<Tile>(p);
 }
 
 } // namespace internal

@@ -12,6 +12,7 @@ namespace internal {
 template <class Tile, class T, class Reducer>
 struct PoolMarchMethod : Method {
     typedef March<Tile, T> Walk;
+    static_assert(!Walk::bounded || !has_indices<Reducer>(), "a march maps no positions");
 
     static void label(Label &name) { Walk::label(name.start<T, Reducer>("pool_march")); }
 
@@ -22,7 +23,7 @@ struct PoolMarchMethod : Method {
             !has_window(p.axis[ORIEL_W], Tile::window, Tile::stride) || depth.dilation > 1 ||
             !has_depth || depth.stride > depth.window)
             return "the window and stride that its name gives, and along D that window or 1";
-        if (const char *reason = refuse_boundary(p))
+        if (const char *reason = Walk::refuse_padding(p))
             return reason;
         if (const char *reason = Walk::refuse_layout(p))
             return reason;

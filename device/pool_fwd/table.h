@@ -37,6 +37,9 @@ struct PoolTable {
         static constexpr int columns = 4, rows = half ? 4 : 2, run = half ? 8 : 4,
                              resident_blocks = half ? 4 : 5;
     };
+    struct MappedSmooth : Smooth { // a boundary takes registers
+        static constexpr int resident_blocks = Smooth::resident_blocks - 1;
+    };
     struct FlatSmooth : Square<3> {
         static constexpr int columns = wide, rows = 4, resident_blocks = 4;
     };
@@ -215,6 +218,9 @@ struct PoolTable {
         If<tuned,                  Marching<AnyHalving>>,
         If<tuned,                  Marching<AnyStem>>,
         If<tuned,                  Marching<AnySmooth>>,
+        If<tuned && plain,         Marching<Bounded<Same<Stem, wide>>>>,
+        If<tuned && plain,         Marching<Bounded<Same<FlatSmooth, wide>>>>,
+        If<tuned && plain,         Marching<Bounded<Same<MappedSmooth, 4>>>>,
         If<tuned && plain,         Gathering<GatherOneRow>>,
         If<tuned,                  Gathering<GatherRows>>,
         If<has_packs,              Gathering<GatherChannels>>,

@@ -4,6 +4,7 @@
 #ifndef ORIEL_GRID_COMMON_MARCH_H
 #define ORIEL_GRID_COMMON_MARCH_H
 
+#include <oriel/grid/common/boundary.h>
 #include <oriel/grid/common/flat_copy.h>
 #include <oriel/grid/common/operands.h>
 #include <oriel/grid/march_tile.h>
@@ -18,6 +19,18 @@ struct MarchGrid {
     Divider volume_patches;
     int volumes, block_volumes, in_volume, out_volume;
     int input_buffer, output_buffer; // bytes into shared memory
+    // Only where the tile is Bounded:
+    AxisMap maps[ORIEL_AXES];
+};
+
+// MarchTile is public, and so has no member that says this.
+template <class Tile>
+struct IsBounded {
+    static constexpr bool bounded = false;
+};
+template <class Tile>
+struct IsBounded<Bounded<Tile>> {
+    static constexpr bool bounded = true;
 };
 
 template <class Operands>
@@ -62,11 +75,11 @@ struct Patch {
     static_assert(body % Tile::pack == 0, "a thread's columns must be whole packs");
 };
 
-// At least COLUMNS neighbouring columns of a row, as they were loaded.
-template <class T, class Tile, int COLUMNS>
+// At least COLUMNS neighbouring columns of a row, as they were loaded: up to WIDEST at a time.
+template <class T, class Tile, int COLUMNS, int WIDEST>
 struct Segment {
     static constexpr int channels = Patch<Tile>::channels;
-    static constexpr int pack = least(next_power_of_two(COLUMNS), Tile::pack);
+    static constexpr int pack = least(next_power_of_two(COLUMNS), WIDEST);
     static constexpr int packs = ceil_div(COLUMNS, pack), columns = packs * pack;
     Pack<T, pack * channels> data[most(packs, 1)];
 
@@ -83,16 +96,66 @@ struct Segment {
     }
 };
 
+// The inputs that a patch's rows and columns read, counted from the start of its first row's body.
+template <class Tile, int ROWS, bool = IsBounded<Tile>::bounded>
+struct PatchSources {
+    ORIEL_DEVICE PatchSources(const AxisMap *, const int (&)[ORIEL_AXES]) {}
+
+    ORIEL_DEVICE int plane(int at) const { return at; }
+    ORIEL_DEVICE int row(int r) const { return r; }
+    ORIEL_DEVICE int column(int c) const { return c; }
+
+    template <class T>
+    ORIEL_DEVICE const T *address(const T *row, int c, int step) const {
+        return row + c * step;
+    }
+};
+
+// With a boundary, they are worked out once. A body that is loaded in packs must lie inside the
+// input, and so needs no map.
+template <class Tile, int ROWS>
+struct PatchSources<Tile, ROWS, true> {
+    typedef Patch<Tile> Shape;
+    static_assert(!Tile::staged, "its addresses are those of global memory");
+
+    const AxisMap &depth;
+    int rows[ROWS], columns[Shape::span];
+
+    ORIEL_DEVICE PatchSources(const AxisMap *maps, const int (&first)[ORIEL_AXES])
+        : depth(maps[ORIEL_D]) {
+        ORIEL_UNROLL
+        for (int r = 0; r < ROWS; r++)
+            rows[r] = maps[ORIEL_H].source(first[ORIEL_H] + r) - first[ORIEL_H];
+        ORIEL_UNROLL
+        for (int i = 0; i < Shape::span; i++)
+            columns[i] = maps[ORIEL_W].source(first[ORIEL_W] + i) - first[ORIEL_W] - Shape::left;
+    }
+
+    ORIEL_DEVICE int plane(int at) const { return depth.source(at); }
+    ORIEL_DEVICE int row(int r) const { return rows[r]; }
+    ORIEL_DEVICE int column(int c) const { return is_fixed(c) ? c : columns[c + Shape::left]; }
+
+    // With a plain sum, the compiler would keep the offset of every load in registers.
+    template <class T>
+    ORIEL_DEVICE const T *address(const T *row, int c, int step) const {
+        return is_fixed(c) ? row + c * step : stepped(row, column(c), step * int(sizeof(T)));
+    }
+
+    ORIEL_DEVICE static bool is_fixed(int c) { return Tile::pack > 1 && c >= 0 && c < Shape::body; }
+};
+
 // The inputs under a patch in one plane after another. Which loads fall in the padding is the same
 // in every plane, so their registers are filled once and the loads skipped.
 template <class T, class Tile, int ROWS>
 struct PlaneReader {
     typedef SpaceOf<Tile> Space;
     typedef Patch<Tile> Shape;
+    static constexpr bool bounded = IsBounded<Tile>::bounded;
+    static constexpr int halo_pack = bounded ? 1 : Tile::pack;
     struct Row {
-        Segment<T, Tile, Shape::left> left;
-        Segment<T, Tile, Shape::body> body;
-        Segment<T, Tile, Shape::right> right;
+        Segment<T, Tile, Shape::left, halo_pack> left;
+        Segment<T, Tile, Shape::body, Tile::pack> body;
+        Segment<T, Tile, Shape::right, halo_pack> right;
     };
     static constexpr int row_loads =
         decltype(Row::left)::packs + decltype(Row::body)::packs + decltype(Row::right)::packs;
@@ -105,6 +168,8 @@ struct PlaneReader {
     Volume<const T, Space> volume; // `data` is the body of the current plane's first row
     int first[ORIEL_AXES];         // that plane, its first row, and the first column of the span
     int length[ORIEL_AXES];
+    PatchSources<Tile, ROWS> sources;
+    int plane; // that the current one reads
     Filler<T> padding;
 
     struct Fill {
@@ -120,20 +185,23 @@ struct PlaneReader {
         Mask &inside;
         template <int N>
         ORIEL_DEVICE void operator()(Pack<T, N> &, int column) const {
-            const bool has_row = is_within(reader.first[ORIEL_H] + row, reader.length[ORIEL_H]);
-            const bool has_column =
-                is_within(reader.first[ORIEL_W] + Tile::pad + column, reader.length[ORIEL_W]);
+            const int h = reader.first[ORIEL_H] + reader.sources.row(row);
+            const int w = reader.first[ORIEL_W] + Tile::pad + reader.sources.column(column);
+            const bool has_row = is_within(h, reader.length[ORIEL_H]);
+            const bool has_column = is_within(w, reader.length[ORIEL_W]);
             inside.words[load / 32] |= uint32_t(has_row && has_column) << load % 32;
             load++;
         }
     };
     struct Load {
+        const PatchSources<Tile, ROWS> &sources;
         const T *row;
         int step, &load;
         const Mask &wanted;
         template <int N>
         ORIEL_DEVICE void operator()(Pack<T, N> &pack, int column) const {
-            load_if(Space(), wanted.words[load / 32] & 1U << load % 32, pack, row + column * step);
+            load_if(Space(), wanted.words[load / 32] & 1U << load % 32, pack,
+                    sources.address(row, column, step));
             load++;
         }
     };
@@ -147,15 +215,19 @@ struct PlaneReader {
     }
 
     ORIEL_DEVICE PlaneReader(const Volume<const T, Space> &input, const Axis (&axis)[ORIEL_AXES],
-                             const Place &place, Real<T> padding_value)
-        : inside(), volume(input), padding(filler_of<T>(padding_value)) {
+                             const AxisMap *maps, const Place &place, Real<T> padding_value)
+        : inside(), volume(input),
+          first{axis[ORIEL_D].start(place.at[ORIEL_D]), axis[ORIEL_H].start(place.at[ORIEL_H]),
+                axis[ORIEL_W].start(place.at[ORIEL_W])},
+          sources(maps, first), plane(sources.plane(first[ORIEL_D])),
+          padding(filler_of<T>(padding_value)) {
         if (Tile::channels == 0)
             volume.stride[ORIEL_W] = 1;
+        const int start[] = {plane, first[ORIEL_H], first[ORIEL_W] + Tile::pad};
         ORIEL_UNROLL
         for (int a = 0; a < ORIEL_AXES; a++) {
-            first[a] = axis[a].start(place.at[a]);
             length[a] = axis[a].in;
-            volume.data += (first[a] + (a == ORIEL_W ? Tile::pad : 0)) * volume.stride[a];
+            volume.data += start[a] * volume.stride[a];
         }
         int load = 0;
         ORIEL_UNROLL
@@ -164,11 +236,13 @@ struct PlaneReader {
         fill();
     }
 
-    ORIEL_DEVICE bool is_inside() const { return is_within(first[ORIEL_D], length[ORIEL_D]); }
+    ORIEL_DEVICE bool is_inside() const { return is_within(plane, length[ORIEL_D]); }
 
     ORIEL_DEVICE void advance(int planes) {
         first[ORIEL_D] += planes;
-        volume.data += planes * volume.stride[ORIEL_D];
+        const int next = sources.plane(first[ORIEL_D]);
+        volume.data += (bounded ? next - plane : planes) * volume.stride[ORIEL_D];
+        plane = next;
     }
 
     ORIEL_DEVICE void fill() {
@@ -187,7 +261,7 @@ struct PlaneReader {
     ORIEL_DEVICE void read_row(int r, bool wanted) {
         const Mask mask = wanted ? inside : Mask();
         int load = r * row_loads;
-        each(rows[r], Load{volume.data + r * volume.near_stride(ORIEL_H),
+        each(rows[r], Load{sources, volume.data + sources.row(r) * volume.near_stride(ORIEL_H),
                            volume.near_stride(ORIEL_W), load, mask});
     }
 
@@ -196,13 +270,13 @@ struct PlaneReader {
     ORIEL_DEVICE void prefetch(int planes) const {
         ORIEL_NO_UNROLL
         for (int d = 1; d <= planes; d++) {
-            const T *plane = volume.data + d * volume.stride[ORIEL_D];
+            const T *later = volume.data + d * volume.stride[ORIEL_D];
             ORIEL_UNROLL
             for (int r = 0; r < ROWS; r++)
-                if (is_within(first[ORIEL_D] + d, length[ORIEL_D]) &&
+                if (is_within(plane + d, length[ORIEL_D]) &&
                     is_within(first[ORIEL_H] + r, length[ORIEL_H]) &&
                     is_within(first[ORIEL_W] + Tile::pad, length[ORIEL_W]))
-                    prefetch_global(plane + r * volume.near_stride(ORIEL_H));
+                    prefetch_global(later + r * volume.near_stride(ORIEL_H));
         }
     }
 

@@ -47,7 +47,7 @@ struct ChannelsParams {
 
     // Only a Bounded tile reads these.
     AxisMap maps[ORIEL_AXES];
-    int depth_step; // bytes
+    int depth_step, width_step; // bytes
 };
 
 template <class Tile, class T, class Epilogue>
@@ -147,7 +147,7 @@ struct ChannelsThread {
             const uint32_t wanted =
                 bits_within(go.source.at[ORIEL_D], p.spacing, axis[ORIEL_D].in, length);
             if (Tile::bounded)
-                return add_mapped(p, go, p.maps[ORIEL_D].is_mapped ? ~0U : wanted, sums);
+                return add_mapped(p, go, wanted, sums);
             const T *row = p.op.input.at(go.source);
             add_lines(
                 p, go, sums,
@@ -164,18 +164,27 @@ struct ChannelsThread {
             int sources[length], h = go.source.at[ORIEL_H];
             ORIEL_UNROLL
             for (int i = 0; i < length; i++)
-                sources[i] = p.maps[ORIEL_D].source(go.source.at[ORIEL_D] + i * p.spacing.value());
+                sources[i] = go.source.at[ORIEL_D] + i * p.spacing.value();
+            if (p.maps[ORIEL_D].is_mapped && wanted != (1U << length) - 1) {
+                wanted = ~0U;
+                ORIEL_UNROLL
+                for (int &source : sources)
+                    source = p.maps[ORIEL_D].folded(source);
+            }
             const T *volume = p.op.input.volume(go.source.sample, go.source.channel);
+            const T *row = volume + p.maps[ORIEL_H].source(h) * strides.axis[ORIEL_H];
             const auto load_line = [&](int w, Line &line) {
                 const int column = go.source.at[ORIEL_W] + w * p.op.axis[ORIEL_W].dilation;
-                const T *zero = volume + p.maps[ORIEL_H].source(h) * strides.axis[ORIEL_H] +
-                                p.maps[ORIEL_W].source(column) * strides.axis[ORIEL_W];
+                const T *zero = stepped(row, p.maps[ORIEL_W].source(column), p.width_step);
                 ORIEL_UNROLL
                 for (int i = 0; i < length; i++)
                     load_if(Global(), wanted & 1U << i, line[i],
                             stepped(zero, sources[i], p.depth_step));
             };
-            add_lines(p, go, sums, load_line, [&] { h += p.op.axis[ORIEL_H].dilation; });
+            add_lines(p, go, sums, load_line, [&] {
+                h += p.op.axis[ORIEL_H].dilation;
+                row = volume + p.maps[ORIEL_H].source(h) * strides.axis[ORIEL_H];
+            });
         }
     };
 

@@ -39,7 +39,9 @@ struct DirectConvParams {
     int steps, step_taps;
     int64_t input_step, weight_step, output_step; // bytes along a strand, and along a run
 
-    AxisMap maps[ORIEL_AXES]; // Only a Bounded tile reads them.
+    // Only a Bounded tile reads these.
+    AxisMap maps[ORIEL_AXES];
+    int64_t depth_step; // bytes
 };
 
 template <class Tile, class T, class Epilogue>
@@ -51,12 +53,9 @@ struct DirectConvThread {
         const T *inputs, *weights;
         uint32_t wanted; // inputs
         int taps;
-        int first; // the coordinate along D of `inputs`
+        int first;      // the coordinate along D of `inputs`
+        bool is_mapped; // some of the inputs lie in padding along D that reads others
     };
-
-    ORIEL_DEVICE static bool maps_depth(const Params &p) {
-        return Tile::bounded && p.maps[ORIEL_D].is_mapped;
-    }
 
     template <int COUNT>
     ORIEL_DEVICE static void load_mapped(const Params &p, const Step &step,
@@ -64,8 +63,7 @@ struct DirectConvThread {
         ORIEL_UNROLL
         for (int i = 0; i < COUNT; i++) {
             const int at = p.maps[ORIEL_D].folded(step.first + i * p.stride.value());
-            load_if(Global(), step.wanted, x[i],
-                    step.inputs + (at - step.first) * p.op.input.strides.axis[ORIEL_D]);
+            x[i] = load<1>(Global(), moved(step.inputs, at - step.first, p.depth_step));
         }
     }
 
@@ -77,7 +75,7 @@ struct DirectConvThread {
             for (int number = sharer; number < p.steps; number += p.sharers) {
                 const Step step = locate(p, place, number, TAPS);
                 Pack<T, 1> x[Tile::run + TAPS - 1] = {}, w[TAPS] = {};
-                if (maps_depth(p))
+                if (Tile::bounded && step.is_mapped)
                     load_mapped(p, step, x);
                 else
                     load_strided<Tile::run + TAPS - 1>(x, step.inputs, p.input_step, step.wanted);
@@ -111,11 +109,14 @@ struct DirectConvThread {
         const bool is_inside = is_within(source.at[ORIEL_H], op.axis[ORIEL_H].in) &&
                                is_within(source.at[ORIEL_W], op.axis[ORIEL_W].in);
         const int first = source.at[ORIEL_D], count = Tile::run + taps - 1;
-        return {op.input.at(source), op.weight.at(tap),
-                !is_inside      ? 0
-                : maps_depth(p) ? ~0U
-                                : bits_within(first, p.stride, op.axis[ORIEL_D].in, count),
-                least(p.strands.quotient(left + p.strands.value() - 1), taps), first};
+        const uint32_t wanted =
+            is_inside ? bits_within(first, p.stride, op.axis[ORIEL_D].in, count) : 0;
+        return {op.input.at(source),
+                op.weight.at(tap),
+                wanted,
+                least(p.strands.quotient(left + p.strands.value() - 1), taps),
+                first,
+                is_inside && p.maps[ORIEL_D].is_mapped && wanted != (1U << count) - 1};
     }
 
     // The first member of each team gets the team's sums. The whole block calls.
@@ -136,15 +137,6 @@ struct DirectConvThread {
             for (int r = 0; r < Tile::run; r++)
                 sums[r] += mine[r * block_threads() + other];
         }
-    }
-
-    ORIEL_DEVICE static void store_partials(const Params &p, int split, const Place &first,
-                                            int count, const Sums &sums) {
-        Real<T> *to = p.partials.of(split, first);
-        ORIEL_UNROLL
-        for (int r = 0; r < Tile::run; r++)
-            if (r < count)
-                store_one(Global(), to + r * p.partials.first.strides.axis[ORIEL_D], sums[r]);
     }
 };
 
@@ -168,10 +160,10 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
     if (member > 0 || run >= p.runs.count)
         return;
 
-    const int count = p.op.axis[ORIEL_D].out - place.at[ORIEL_D];
+    const OutputRun outputs = {place, ORIEL_D, p.op.axis[ORIEL_D].out - place.at[ORIEL_D], 1};
     if (p.partials.are_used())
-        return Thread::store_partials(p, split, place, count, sums);
-    finish_run(p.op, OutputRun{place, ORIEL_D, count, 1}, p.output_step, sums);
+        return store_partial_run(p.partials, split, outputs, sums);
+    finish_run(p.op, outputs, p.output_step, sums);
 }
 
 } // namespace internal

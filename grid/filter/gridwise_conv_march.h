@@ -26,12 +26,12 @@ ORIEL_DEVICE void convolve_patch(const MarchParams<Convolution<T, Epilogue>> &p,
                                  int run, const GetFilter &get_filter) {
     typedef FilterShape<Tile> Shape;
     constexpr int channels = Patch<Tile>::channels, oldest = Shape::open_windows - 1;
-    PlaneReader<T, Tile, Shape::in_rows> reader(input, p.op.axis, place, 0);
+    PlaneReader<T, Tile, Shape::in_rows> reader(input, p.op.axis, p.grid.maps, place, 0);
     PlaneWriter<T, Tile> writer(output, p.op.axis, place, run);
     const int planes =
         Shape::depth == 1 ? 1 : (writer.count[ORIEL_D] - 1) * Shape::step + Shape::depth;
     int step = 0;
-    for (; step < oldest && reader.first[ORIEL_D] <= -Shape::step; step++) // padding adds nothing
+    for (; step < oldest && reader.plane <= -Shape::step; step++) // zero padding adds nothing
         reader.advance(Shape::step);
     reader.read(run > 0 && reader.is_inside());
     if (Shape::depth > 1 && !Tile::staged)

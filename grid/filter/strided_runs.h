@@ -2,7 +2,7 @@
 #ifndef ORIEL_GRID_FILTER_STRIDED_RUNS_H
 #define ORIEL_GRID_FILTER_STRIDED_RUNS_H
 
-#include <oriel/grid/common/output_stage.h>
+#include <oriel/grid/common/team.h>
 
 namespace oriel {
 namespace internal {
@@ -24,9 +24,9 @@ ORIEL_DEVICE void store_strided(T *to, Step step, const Real<T> (&values)[COUNT]
             store_one(Global(), stepped(to, i, step), values[i]);
     } else {
         ORIEL_UNROLL
-        for (int i = 0; i < COUNT - 1; i++)
+        for (int i = 0; i < COUNT - 1; i++, to = moved(to, 1, step))
             if (i < count)
-                store_one(Global(), stepped(to, i, step), values[i]);
+                store_one(Global(), to, values[i]);
     }
 }
 
@@ -39,10 +39,11 @@ ORIEL_DEVICE void settle_sums(Number *sums) {
         compute_now(sums[i]);
 }
 
-// Takes the sums of a run of outputs in one channel through the whole output stage.
+// Takes the sums of a run of outputs in one channel through the whole output stage. The first
+// goes `to`.
 template <class T, class Epilogue, class Step, int COUNT>
-ORIEL_DEVICE void finish_run(const OutputStage<T, Epilogue> &stage, const OutputRun &run, Step step,
-                             Real<T> (&sums)[COUNT]) {
+ORIEL_DEVICE void finish_run(const OutputStage<T, Epilogue> &stage, const OutputRun &run, T *to,
+                             Step step, Real<T> (&sums)[COUNT]) {
     settle_sums<COUNT>(sums);
     if (stage.has_initial_sums()) {
         const Real<T> initial = stage.initial_sum(run.first.channel);
@@ -51,10 +52,23 @@ ORIEL_DEVICE void finish_run(const OutputStage<T, Epilogue> &stage, const Output
             sum += initial;
     }
     if (stage.is_long)
-        stage.template scale_and_add<COUNT, 1>(sums, run.first.channel, stage.output.at(run.first),
-                                               step, run.count);
+        stage.template scale_and_add<COUNT, 1>(sums, run.first.channel, to, step, run.count);
     stage.template finish<COUNT>(sums, run);
-    store_strided(stage.output.at(run.first), step, sums, run.count);
+    store_strided(to, step, sums, run.count);
+}
+
+template <class T, class Epilogue, class Step, int COUNT>
+ORIEL_DEVICE void finish_run(const OutputStage<T, Epilogue> &stage, const OutputRun &run, Step step,
+                             Real<T> (&sums)[COUNT]) {
+    finish_run(stage, run, stage.output.at(run.first), step, sums);
+}
+
+// Puts a split's sums of a run along D in the workspace.
+template <class Number, int COUNT>
+ORIEL_DEVICE void store_partial_run(const Partials<Number> &partials, int split,
+                                    const OutputRun &run, const Number (&sums)[COUNT]) {
+    store_column<COUNT>(partials.of(split, run.first),
+                        run.spacing * partials.first.strides.axis[ORIEL_D], sums, run.count);
 }
 
 } // namespace internal

@@ -82,7 +82,7 @@ struct PoolMarch {
 
     ORIEL_DEVICE void operator()(const Volume<const T, Space> &input,
                                  const Volume<T, Space> &output, Place place) const {
-        Reader reader(input, op.axis, place, op.reducer.padding());
+        Reader reader(input, op.axis, grid.maps, place, op.reducer.padding());
         PlaneWriter<T, Tile> writer(output, op.axis, place, grid.patches.box[ORIEL_D]);
         if (Tile::depth > 1 && !Tile::staged)
             reader.prefetch(grid.early_planes);

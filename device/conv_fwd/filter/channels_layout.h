@@ -46,12 +46,13 @@ struct ChannelsProblem : OrientedFilter {
 // See estimate.h. They count instructions, unless their names give another unit.
 struct ChannelsCosts {
     // A go is the taps along D that a thread takes at once.
-    static constexpr double run = 250, go = 75, line = 13, load = 3.2, widen = 1.8, weight = 2;
-    static constexpr double multiply_add = 1.3, store = 2.6, staged_pack = 53;
-    static constexpr double overlapped_share = 0.34; // of a run's, which add no latency
-    static constexpr double go_waits = 0.73, line_waits = 0.34, staging_waits = 0.47;
-    static constexpr double load_line_clocks = 1.1, weight_clocks = 0.57, store_line_clocks = 1.3;
-    static constexpr double store_l2_share = 1.1;
+    static constexpr double run = 370, go = 86, line = 13, load = 2.8, widen = 2.7, weight = 1.9;
+    static constexpr double mapped_go = 56, mapped_line = 12; // more, with a boundary
+    static constexpr double multiply_add = 0.86, store = 2.9, staged_pack = 55;
+    static constexpr double overlapped_share = 0.25; // of a run's, which add no latency
+    static constexpr double go_waits = 1.4, line_waits = 0.63, staging_waits = 0.51;
+    static constexpr double load_line_clocks = 1.1, weight_clocks = 0.53, store_line_clocks = 1.8;
+    static constexpr double store_l2_share = 0.78;
     static constexpr double miss_share =
         0.061; // of all loads, if the blocks' inputs just fill the L1
 };
@@ -145,10 +146,11 @@ struct ChannelsLayout {
             double(p->taps()) / taps * p->share_inside(ORIEL_H) * p->share_inside(ORIEL_W);
         const double loads = goes * (run - 1) + taps;
         const double load = Cost::load + (p->element_bytes == 2) * channels * Cost::widen;
-        const double line = goes * Cost::line + loads * load +
+        const double mapped = oriel_has_boundary(p);
+        const double line = goes * (Cost::line + mapped * Cost::mapped_line) + loads * load +
                             taps * (run * channels * Cost::multiply_add + Cost::weight);
-        const double each =
-            Cost::run + goes * Cost::go + run * channels * Cost::store + lines * line;
+        const double each = Cost::run + goes * (Cost::go + mapped * Cost::mapped_go) +
+                            run * channels * Cost::store + lines * line;
         work.add_loop(work.threads, each, lanes);
         work.longest -= each * Cost::overlapped_share;
         work.waits = goes * (Cost::go_waits + lines * Cost::line_waits);

@@ -69,6 +69,7 @@ struct ConvChannelsMethod : Method {
         params.tap_pitch = layout.tap_pitch();
         lower_maps(p, params.maps);
         params.depth_step = int(p.input.axis[ORIEL_D] * p.element_bytes);
+        params.width_step = int(p.input.axis[ORIEL_W] * p.element_bytes);
         launch.add(conv_channels<Tile, T, Epilogue>, layout.blocks(), layout.threads(),
                    layout.shared_bytes());
     }

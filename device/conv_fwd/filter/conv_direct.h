@@ -78,6 +78,7 @@ struct ConvDirectMethod : Method {
         params.weight_step = layout.strands(p) * p.weight.axis[ORIEL_D] * p.element_bytes;
         params.output_step = p.output.axis[ORIEL_D] * p.element_bytes;
         lower_maps(p, params.maps);
+        params.depth_step = p.input.axis[ORIEL_D] * p.element_bytes;
         launch.add(conv_direct<Tile, T, Epilogue>, layout.blocks(p) * layout.splits, layout.threads,
                    layout.team > 1 ? layout.threads * Tile::run * int(sizeof(Real<T>)) : 0);
         splits.finish();

@@ -94,7 +94,7 @@ struct ConvMarchMethod : Method {
         if (p.weight.axis[ORIEL_W] != 1 || p.weight.axis[ORIEL_H] != Tile::window ||
             (Tile::depth > 1 && p.weight.axis[ORIEL_D] != Tile::window * Tile::window))
             return "each filter packed";
-        if (const char *reason = refuse_boundary(p))
+        if (const char *reason = Walk::refuse_padding(p))
             return reason;
         if (const char *reason = Walk::refuse_layout(p))
             return reason;
@@ -114,11 +114,23 @@ struct ConvMarchMethod : Method {
         return p.out_channels < Tile::threads * Tile::channels || p.out_channels % 4 != 0;
     }
 
+    // With channels last, a march down the rows needs few idle columns. Under a short window it
+    // also needs whole sectors of channels, and so many threads that its runs stay long.
+    static bool can_go_down(const oriel_problem &p) {
+        const int64_t width = p.axis[ORIEL_W].out, units = p.device.compute_units;
+        if (5 * width < 4 * oriel_round_up(width, Tile::columns))
+            return false;
+        return Shape::open_windows > 3 || (p.out_channels * int64_t(sizeof(T)) >= 32 &&
+                                           3 * Walk::patches(oriented(p), most(+Tile::run, 1)) >=
+                                               units * p.tuning.march_threads);
+    }
+
     static bool suits(const oriel_problem &p) {
         Params unused;
         return Walk::suits(p, lay_out(oriented(p), unused)) &&
                (Shape::open_windows <= 3 || can_march(p)) &&
-               (Tile::channels == 0 || Shape::depth > 1 || shares_filters(p));
+               (Tile::channels == 0 || Shape::depth > 1 || shares_filters(p)) &&
+               (Tile::channels == 0 || !Tile::down_rows || can_go_down(p));
     }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {

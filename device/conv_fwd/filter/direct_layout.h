@@ -9,13 +9,13 @@ namespace internal {
 
 // See estimate.h. They count instructions, unless their names give another unit.
 struct DirectConvCosts {
-    static constexpr double thread = 230, store = 3.5, step = 90, load = 6.7, multiply_add = 1.3;
-    static constexpr double shuffle = 2.9, member = 1.4; // for each output of a team
-    static constexpr double thread_waits = 0.24, step_waits = 0.093, team_waits = 0.15;
-    static constexpr double input_line_clocks = 0.36, weight_line_clocks = 0.43,
-                            store_line_clocks = 3.2;
-    static constexpr double load_l2_share = 0.37, store_l2_share = 0.9, weight_line_bytes = 26;
-    static constexpr double split_microseconds = 1.5;
+    static constexpr double thread = 250, store = 3.2, step = 85, load = 9.3, multiply_add = 1.5;
+    static constexpr double shuffle = 17, member = 1.5; // for each output of a team
+    static constexpr double thread_waits = 0.31, step_waits = 0.13, team_waits = 0.18;
+    static constexpr double input_line_clocks = 0.35, weight_line_clocks = 0.42,
+                            store_line_clocks = 2.7;
+    static constexpr double load_l2_share = 0.32, store_l2_share = 0.74, weight_line_bytes = 26;
+    static constexpr double split_microseconds = 1.3;
 };
 
 struct DirectConvLayout {

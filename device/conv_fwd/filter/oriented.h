@@ -38,13 +38,6 @@ inline const char *refuse_huge_filter(const oriel_problem &p) {
                : nullptr;
 }
 
-// For the kernels whose only fill is 0.
-template <class Tile>
-const char *refuse_all_but_maps(const oriel_problem &p) {
-    return oriel_has_constant(&p) ? "a boundary that is no constant"
-                                  : refuse_other_boundary<Tile>(p);
-}
-
 // One of the six orders of the axes, and how long a kernel would take with it.
 struct Orientation {
     int number;

@@ -8,6 +8,7 @@
 #include <oriel/device/conv_fwd/filter/conv_dot.h>
 #include <oriel/device/conv_fwd/filter/conv_lines.h>
 #include <oriel/device/conv_fwd/filter/conv_march.h>
+#include <oriel/device/conv_fwd/filter/conv_sheets.h>
 #include <oriel/device/conv_fwd/filter/separable_table.h>
 #include <oriel/device/core/march_tiles.h>
 #include <oriel/device/core/naive.h>
@@ -23,9 +24,7 @@ struct LinesTable {
 
     struct Short : LinesTile {
         static constexpr int run = 8, batch = 12, threads = narrow ? 512 : 384;
-    };
-    struct Middle : LinesTile {
-        static constexpr int run = 12;
+        static constexpr bool can_split = tuned;
     };
     struct Long : LinesTile {
         static constexpr int run = 32, threads = 384;
@@ -35,7 +34,6 @@ struct LinesTable {
     typedef Table<
         If<tuned,  ConvLinesMethod<Long, T, Epilogue>>,
         If<narrow, ConvLinesMethod<LinesTile, T, Epilogue>>,
-        If<tuned,  ConvLinesMethod<Middle, T, Epilogue>>,
         ConvLinesMethod<Short, T, Epilogue>
     > Rows;
     // clang-format on
@@ -47,7 +45,7 @@ using LinesRows = typename LinesTable<T, Epilogue>::Rows;
 template <class T, class Epilogue>
 struct FilterTable {
     static constexpr int wide = full_pack<T>();
-    static constexpr bool tuned = is_tuned<T>(), half = sizeof(T) == 2;
+    static constexpr bool tuned = is_tuned<T>(), half = tuned && sizeof(T) == 2;
     static constexpr bool real = !is_small_integer<T>();
 
     // ---- Channels first, aligned rows: a thread takes one or two 16-byte loads from each row.
@@ -70,8 +68,7 @@ struct FilterTable {
                              resident_blocks = half ? 4 : 3;
     };
     struct Volume7 : Cube<7> {
-        static constexpr int columns = half ? 4 : 8, rows = 1, run = 0,
-                             resident_blocks = half ? 4 : 2;
+        static constexpr int columns = 8, rows = 1, run = 0, resident_blocks = 2;
     };
     struct ImageDown3 : Square<3, 2> {
         static constexpr int columns = wide / 2, rows = 4, resident_blocks = 4;
@@ -102,6 +99,9 @@ struct FilterTable {
     struct AnyVolumeDown3 : Cube<3, 2> {
         static constexpr int columns = 1, rows = 4, resident_blocks = 4;
     };
+    struct MappedVolumeDown3 : AnyVolumeDown3 { // a boundary takes registers
+        static constexpr int resident_blocks = 3;
+    };
 
     // ---- Small planes. Networks make them 7, 14 and 28 wide.
     struct SmallVolume3 : Cube<3> {
@@ -116,6 +116,13 @@ struct FilterTable {
     // ---- Channels last. Each lane has filters of its own, which limits it to 4 bytes of channels.
     struct LastImage3 : Square<3> {
         static constexpr int channels = wide / 4, columns = 4, rows = 4, resident_blocks = 4;
+    };
+    struct LastRows3 : Square<3> {
+        static constexpr int channels = 2, columns = 7, rows = 1, run = 8, resident_blocks = 4;
+        static constexpr bool down_rows = true;
+    };
+    struct LastRowsDown3 : LastRows3 {
+        static constexpr int stride = 2;
     };
     struct LastImage7 : Square<7> {
         static constexpr int channels = 1, columns = 7, rows = 1, run = 0, resident_blocks = 3;
@@ -133,8 +140,8 @@ struct FilterTable {
     struct ShortChannels : Channels {
         static constexpr int run = 7;
     };
-    struct MappedChannels : Bounded<ShortChannels> { // its sources take registers
-        static constexpr int threads = half ? 192 : 256, resident_blocks = 2;
+    struct MappedChannels : Bounded<Channels> { // a go's sources take registers
+        static constexpr int longest = 5, threads = half ? 256 : 320, resident_blocks = 2;
     };
     struct LongDirect : DirectConvTile {
         static constexpr int run = 8;
@@ -142,11 +149,19 @@ struct FilterTable {
     struct ShortDirect : DirectConvTile {
         static constexpr int resident_blocks = tuned ? 2 : 1;
     };
+    struct LongSheets : SheetsTile {
+        static constexpr int run = 20, open = 3;
+    };
+    struct DeepSheets : SheetsTile {
+        static constexpr int run = 12, open = 5;
+    };
+    typedef typename LinesTable<T, Epilogue>::Short ShortLines;
 
     template <class Tile>
     using Marching = ConvMarchMethod<Tile, T, Epilogue>;
 
     // In the order of preference (selection.h). Filters without padding are nearly always f32.
+    // Only the marches that a boundary would otherwise slow the most have a Bounded twin.
     // clang-format off
     typedef Table<
         If<tuned,          Marching<Same<Image3, wide>>>,
@@ -154,7 +169,6 @@ struct FilterTable {
         If<tuned,          Marching<Same<Image7, wide>>>,
         If<tuned,          Marching<Same<Volume3, wide>>>,
         If<tuned,          Marching<Same<Volume5, wide>>>,
-        If<tuned,          Marching<Same<Volume7, 4>>>,
         If<tuned,          Marching<Same<ImageDown3, wide>>>,
         If<tuned,          Marching<Same<VolumeDown3, wide>>>,
         If<tuned && !half, Marching<Valid<Image3, wide>>>,
@@ -166,6 +180,8 @@ struct FilterTable {
         If<tuned,          Marching<SmallVolume3>>,
         If<tuned,          Marching<SmallImage7>>,
         If<tuned,          Marching<LastImage3>>,
+        If<half,           Marching<LastRows3>>,
+        If<half,           Marching<LastRowsDown3>>,
         If<tuned,          Marching<LastImage7>>,
         If<tuned,          Marching<LastVolume3>>,
         If<tuned,          Marching<AnyImage3>>,
@@ -173,8 +189,15 @@ struct FilterTable {
         If<tuned,          Marching<AnyImageDown3>>,
         If<tuned,          Marching<AnyImageDown5>>,
         If<tuned,          Marching<AnyVolume3>>,
-        If<tuned,          Marching<AnyVolume5>>,
+        If<tuned && !half, Marching<AnyVolume5>>,
         If<tuned,          Marching<AnyVolumeDown3>>,
+        If<tuned,          Marching<Bounded<Same<Image3, wide>>>>,
+        If<tuned,          Marching<Bounded<Same<Volume3, wide>>>>,
+        If<half,           Marching<Bounded<Same<VolumeDown3, wide>>>>,
+        If<tuned,          Marching<Bounded<LastVolume3>>>,
+        If<tuned,          Marching<Bounded<AnyImage3>>>,
+        If<tuned,          Marching<Bounded<AnyVolume3>>>,
+        If<tuned,          Marching<Bounded<MappedVolumeDown3>>>,
         If<tuned,          ConvChannelsMethod<Channels, T, Epilogue>>,
         If<tuned,          ConvChannelsMethod<ShortChannels, T, Epilogue>>,
         If<tuned,          ConvChannelsMethod<MappedChannels, T, Epilogue>>,
@@ -182,7 +205,11 @@ struct FilterTable {
         If<tuned,          ConvDirectMethod<LongDirect, T, Epilogue>>,
         If<real,           ConvDirectMethod<ShortDirect, T, Epilogue>>,
         If<tuned,          ConvDirectMethod<Bounded<ShortDirect>, T, Epilogue>>,
+        If<tuned,          ConvSheetsMethod<LongSheets, T, Epilogue>>,
+        If<tuned,          ConvSheetsMethod<SheetsTile, T, Epilogue>>,
+        If<tuned && !half, ConvSheetsMethod<DeepSheets, T, Epilogue>>,
         LinesRows<T, Epilogue>,
+        If<tuned,          ConvLinesMethod<ShortLines, T, Epilogue, true>>,
         Naive<Convolution<T, Epilogue, int64_t>>
     > Rows;
     // clang-format on

@@ -26,6 +26,10 @@ struct LinesTable {
         static constexpr int run = 8, batch = 12, threads = narrow ? 512 : 384;
         static constexpr bool can_split = tuned;
     };
+    struct Middle : LinesTile { // Widening signed bytes takes more registers.
+        static constexpr int batch =
+            dtype_of(static_cast<const T *>(nullptr)) == ORIEL_I8 ? 16 : 20;
+    };
     struct Long : LinesTile {
         static constexpr int run = 32, threads = 384;
     };
@@ -33,7 +37,7 @@ struct LinesTable {
     // clang-format off
     typedef Table<
         If<tuned,  ConvLinesMethod<Long, T, Epilogue>>,
-        If<narrow, ConvLinesMethod<LinesTile, T, Epilogue>>,
+        If<narrow, ConvLinesMethod<Middle, T, Epilogue>>,
         ConvLinesMethod<Short, T, Epilogue>
     > Rows;
     // clang-format on

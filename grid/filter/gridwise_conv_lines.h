@@ -24,7 +24,6 @@ struct LinesTile {
 
 struct LinesStaging : LinesTiling {
     int bands;
-    int team_spacing; // the threads between the members of a team
 
     // A thread stages one segment of a strand at a time, and `sharers` threads share out a line's
     // segments.
@@ -33,16 +32,25 @@ struct LinesStaging : LinesTiling {
     int input_step;         // the same in bytes
 };
 
-template <class Operands>
+template <class Operands, bool CAN_SPLIT>
 struct LinesParams : LinesStaging {
     Operands op;
     typename Operands::Value pad_value;
-    Partials<typename Operands::Value> partials; // Only a tile that can split reads them.
+
+    ORIEL_DEVICE Partials<typename Operands::Value> partials() const { return {}; }
+};
+
+// These are apart, since a user's epilogue has what room the parameters leave.
+template <class Operands>
+struct LinesParams<Operands, true> : LinesParams<Operands, false> {
+    Partials<typename Operands::Value> own_partials;
+
+    ORIEL_DEVICE const Partials<typename Operands::Value> &partials() const { return own_partials; }
 };
 
 template <class Tile, class T, class Epilogue>
 struct ConvLines {
-    typedef LinesParams<Convolution<T, Epilogue>> Params;
+    typedef LinesParams<Convolution<T, Epilogue>, Tile::can_split> Params;
     typedef LinesBlock<Tile, T, Params> Block;
     typedef Real<T> Number;
     typedef typename Block::Sums Sums;
@@ -199,8 +207,8 @@ struct ConvLines {
         if (!is_busy || share.member > 0)
             return;
         const OutputRun run = block.run_from(share.first);
-        if (Tile::can_split && p.partials.are_used())
-            store_partial_run(p.partials, split, run, sums);
+        if (Tile::can_split && p.partials().are_used())
+            store_partial_run(p.partials(), split, run, sums);
         else
             finish_run(p.op, run, p.output_step, sums);
     }
@@ -208,13 +216,13 @@ struct ConvLines {
 
 template <class Tile, class T, class Epilogue>
 __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
-    conv_lines(const LinesParams<Convolution<T, Epilogue>> params) {
+    conv_lines(const LinesParams<Convolution<T, Epilogue>, Tile::can_split> params) {
     if (!follow_previous_kernel())
         return;
     typedef ConvLines<Tile, T, Epilogue> Kernel;
     const auto &p = read_when_needed(params);
     int tile = block_in_grid();
-    const int split = Tile::can_split ? p.partials.splits.take_digit(tile) : 0;
+    const int split = Tile::can_split ? p.partials().splits.take_digit(tile) : 0;
     const Place corner = p.corner_of(tile);
 
     typename Kernel::Sums sums = {};
@@ -229,7 +237,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(Tile::threads, Tile::resident_blocks)
         const LinesShare share = block.my_share();
         if (block.has_outputs(share))
             Kernel::add_band(block, share, sums);
-        i += Tile::can_split ? p.partials.splits.value() : 1;
+        i += Tile::can_split ? p.partials().splits.value() : 1;
         if (i >= p.bands)
             break;
         sync_block(); // before the next band overwrites this one

@@ -36,9 +36,9 @@ struct LinesTiling {
     // memory, and otherwise a slow one. The other divider is 1.
     SmallDivider inner_channels, outer_channels, tile_samples;
 
-    // Threads: along W, H and D, and the members of a team.
+    // Threads: along W, H and D; the members of a team, and the threads between those.
     SmallDivider columns, rows, runs;
-    int team;
+    uint16_t team, team_spacing;
 
     // Lines. A stride along D deals each out into dense strands, and the weights likewise. Pitches
     // count the numbers in shared memory.

@@ -14,7 +14,7 @@ inline void lower_staging(const LinesLayout &layout, LinesStaging &params) {
     const PhasedAxis &depth = layout.p->phased[ORIEL_D];
     lower_tiling(layout, params);
     params.bands = int(layout.all_bands());
-    params.team_spacing = layout.busy_threads() / params.team;
+    params.team_spacing = uint16_t(layout.busy_threads() / params.team);
     params.segment = layout.segment();
     params.segments = layout.strands() * layout.segments();
     params.sharers = layout.sharers;
@@ -66,16 +66,22 @@ struct ConvLinesMethod : Method {
         if (SPLITS && !schedule.has_workspace())
             return schedule.refuse("a workspace");
         const Splits<Operands> splits(p, layout.splits(), schedule);
-        Launch<LinesParams<Operands>> launch(schedule);
+        Launch<LinesParams<Operands, Tile::can_split>> launch(schedule);
         launch.may_start_early();
         p.lower_operands(launch.params.op, launch);
         lower_staging(layout, launch.params);
         launch.params.pad_value = Real<T>(p.pad_value);
-        splits.lower_partials(launch.params.partials, launch);
+        lower_partials(splits, launch);
         launch.add(conv_lines<Tile, T, Epilogue>, layout.blocks(), layout.threads(),
                    int64_t(layout.shared_bytes()));
         finish(splits, Flag<SPLITS>());
     }
+
+    static void lower_partials(const Splits<Operands> &splits,
+                               Launch<LinesParams<Operands, true>> &launch) {
+        splits.lower_partials(launch.params.own_partials, launch);
+    }
+    static void lower_partials(const Splits<Operands> &, Launch<LinesParams<Operands, false>> &) {}
 
     // Only a method that splits has the kernel for this compiled.
     template <bool>

@@ -31,7 +31,7 @@ inline void lower_tiles(const LinesShape &shape, LinesTiling &params) {
     params.columns = small_divider(along[LinesShape::COLUMNS]);
     params.rows = small_divider(shape.threads_along(LinesShape::ROWS));
     params.runs = small_divider(along[LinesShape::RUNS]);
-    params.team = along[LinesShape::TEAM];
+    params.team = uint16_t(along[LinesShape::TEAM]);
     params.output_step = int(p.output_step(p.phased[ORIEL_D]));
 }
 

@@ -161,7 +161,7 @@ ORIEL_DEVICE uint32_t shared_address(const void *pointer) {
 }
 
 ORIEL_DEVICE bool leads_wave() {
-    return lane_in_wave() == 0;
+    return threadIdx.x % wave_size() == 0;
 }
 
 template <int FROM, int TO>

@@ -44,6 +44,19 @@ struct Sized : Row {
     }
 };
 
+// Takes `launches` launches, and only runs that have a workspace.
+struct Crowding : Suiting<'c'> {
+    static int launches;
+
+    static void schedule(const oriel_problem &, Schedule &schedule) {
+        if (!schedule.has_workspace())
+            return schedule.refuse("a workspace");
+        for (int i = 0; i < launches; i++)
+            Launch<int>(schedule).add(do_nothing, 1, 1, 0);
+    }
+};
+int Crowding::launches;
+
 // Pools along W into the workspace and then along H, two samples at a time.
 struct TwoPasses : Suiting<'p'> {
     static void schedule(const oriel_problem &whole, Schedule &schedule) {
@@ -148,6 +161,12 @@ START_TEST(instance_whose_launch_is_too_large_does_not_support_the_problem) {
 }
 END_TEST
 
+START_TEST(long_schedule_leaves_room_for_the_runs_that_it_does_not_serve) {
+    for (Crowding::launches = 1; Crowding::launches <= ORIEL_MOST_LAUNCHES; Crowding::launches++)
+        expect_right_sums(plan_from<Crowding>(), false);
+}
+END_TEST
+
 START_TEST(sequence_repeats_over_pieces_of_the_batch_and_is_stored_once) {
     const oriel_plan plan = plan_from<TwoPasses>();
     const oriel_schedule &schedule = plan.schedules[ORIEL_ALL_CONDITIONS];
@@ -237,6 +256,7 @@ int main() {
         rule_takes_what_suits_then_the_cheapest_then_the_last_fallback_then_naive,
         earlier_part_of_a_table_chooses_before_a_later_one,
         instance_whose_launch_is_too_large_does_not_support_the_problem,
+        long_schedule_leaves_room_for_the_runs_that_it_does_not_serve,
         sequence_repeats_over_pieces_of_the_batch_and_is_stored_once,
         run_with_no_workspace_gets_the_substitute_or_else_the_rules_choice,
         copy_of_a_plan_takes_each_runs_own_epilogue_and_warns_of_a_dropped_activation,

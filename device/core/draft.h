@@ -26,6 +26,7 @@ typedef struct oriel_draft {
     oriel_routes routes;
     unsigned conditions; /* those that hold */
     unsigned consulted;  /* those that the schedule depends on */
+    int later_runs;      /* the most schedules that the plan may need after this one */
     bool is_repeating;
     const char *refusal; /* the first thing that the schedule needs and does not have */
 } oriel_draft;
@@ -39,6 +40,7 @@ static inline oriel_draft oriel_start_draft(oriel_launch_store *store, int launc
     draft.stored_bytes = stored_bytes;
     draft.schedule.first = draft.schedule.end = launches;
     draft.conditions = conditions;
+    draft.later_runs = (int)conditions; /* They are planned in falling order. */
     draft.consulted = ORIEL_IS_ALIGNED; /* Methods read it from the problem, unseen. */
     for (int role = 0; role < ORIEL_ROLES; role++)
         draft.routes.of[role].role = (oriel_role)role;
@@ -67,14 +69,20 @@ static inline const char *oriel_refuse_size(const oriel_launch_size *size,
     return size->shared_bytes > device->shared_bytes ? "more shared memory than a block has" : NULL;
 }
 
+/* Whether a launch that stores `bytes` would leave room for `naive` in every later run. */
+static inline bool oriel_has_room(const oriel_draft *draft, size_t bytes) {
+    const size_t naive_bytes = 768;
+    return draft->schedule.end + draft->later_runs < ORIEL_MOST_LAUNCHES &&
+           draft->stored_bytes + bytes + draft->later_runs * naive_bytes <= ORIEL_MOST_STORED_BYTES;
+}
+
 /* Appends a launch of this size, and gives the `bytes` bytes in which to store the rest of it.
  * Gives NULL if the draft is refused or has no store. */
 static inline unsigned char *oriel_append_launch(oriel_draft *draft, oriel_launch launch,
                                                  const oriel_launch_size *size, size_t bytes,
                                                  const oriel_device_limits *device) {
     oriel_refuse(draft, oriel_refuse_size(size, device));
-    if (draft->schedule.end == ORIEL_MOST_LAUNCHES ||
-        draft->stored_bytes + bytes > ORIEL_MOST_STORED_BYTES)
+    if (!oriel_has_room(draft, bytes))
         oriel_refuse(draft, "more launches than a plan holds");
     if (draft->refusal)
         return NULL;

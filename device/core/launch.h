@@ -44,7 +44,7 @@ typedef struct oriel_launch {
 } oriel_launch;
 
 /* The most that a plan holds, over all its schedules. */
-enum { ORIEL_MOST_LAUNCHES = 72, ORIEL_MOST_STORED_BYTES = 48 * 1024 };
+enum { ORIEL_MOST_LAUNCHES = 88, ORIEL_MOST_STORED_BYTES = 60 * 1024 };
 
 typedef struct oriel_launch_store {
     oriel_launch launches[ORIEL_MOST_LAUNCHES];

@@ -199,7 +199,7 @@ struct ConvSpreadBlock {
             return;
         const int count = p.axis[ORIEL_H].in - first.at[ORIEL_H];
         settle_sums<Tile::run>(sums);
-        if (!p.stage.is_brief())
+        if (p.stage.is_long || !is_rectifier(p.stage.epilogue))
             return finish_in_packs({first, ORIEL_H, count, 1}, sums);
         if (p.stage.has_initial_sums()) {
             const float initial = p.stage.initial_sum(first.channel);

@@ -127,10 +127,8 @@ struct OutputStage : Positions<T, takes_position<T, Epilogue>()> {
         apply_at<COUNT>(*this, values, output_of);
     }
 
-    // Whether `finish_briefly` will do. It has so little code that a kernel can repeat it for every
-    // accumulator that a thread has.
-    ORIEL_DEVICE bool is_brief() const { return is_rectifier(epilogue) && !is_long; }
-
+    // Step 3, if the epilogue `is_rectifier`. It has so little code that a kernel can repeat it for
+    // every accumulator that a thread has.
     template <int COUNT>
     ORIEL_DEVICE void finish_briefly(Real<T> *values) const {
         apply_rectifier<COUNT>(epilogue, values);

@@ -176,17 +176,19 @@ struct DenseResults {
         }
     }
 
-    // Nothing else overlaps the loads of a residual, so they should find it in the L2.
-    ORIEL_DEVICE void prefetch_residuals(const Run (&own)[runs]) const {
-        ORIEL_UNROLL
+    // Nothing overlaps the loads of a residual, so they should find it in the L2.
+    ORIEL_DEVICE void prefetch_residuals(int first_patch) const {
+        const bool along_channels = p.runs.along_channels;
+        const Place first = origin(along_channels);
+        const int64_t offset = offset_of(p.op.output.strides, first);
+        ORIEL_NO_UNROLL
         for (int r = 0; r < runs; r++) {
-            const T *from = p.op.residual + own[r].offset;
-            const int columns = own[r].places > 0
-                                    ? job.columns.count - start_of(p.runs.along_channels, r).column
-                                    : 0;
+            const Run run = locate(along_channels, first, offset, first_patch, r);
+            const int columns =
+                run.places > 0 ? job.columns.count - start_of(along_channels, r).column : 0;
             ORIEL_NO_UNROLL
             for (int column = 0; column < columns; column += tile_columns)
-                prefetch_global(from + column * p.op.output.strides.channel);
+                prefetch_global(p.op.residual + run.offset + column * p.op.output.strides.channel);
         }
     }
 
@@ -215,8 +217,6 @@ struct DenseResults {
         const int patch = warpgroup * Tile::patches + 2 * pair;
         Run own[runs] = {locate(p.runs.along_channels, first, offset, patch, 0),
                          locate(p.runs.along_channels, first, offset, patch, 1)};
-        if (p.op.residual && !p.partials.are_used())
-            prefetch_residuals(own);
         HeldBiases held =
             stages_through_registers() && p.op.has_initial_sums() ? hold_biases() : HeldBiases();
         ORIEL_NO_UNROLL
@@ -246,6 +246,17 @@ ORIEL_DEVICE DenseResults<Tile, T, Epilogue> results_of(const DenseParams<T, Epi
     compute_now(thread);
     const int wave = int(unsigned(thread) / wave_size());
     return {p, job, unsigned(thread), shared_at<float>(offset + wave * tray_bytes(wave_size()))};
+}
+
+// A kernel calls this as early in a job as its registers allow.
+template <class Tile, class T, class Epilogue>
+ORIEL_DEVICE void prefetch_residuals(const DenseParams<T, Epilogue> &p, const Job &job,
+                                     int warpgroup) {
+    if (!p.op.residual || p.partials.are_used())
+        return;
+    ORIEL_NO_UNROLL
+    for (int patch = 0; patch < Tile::patches; patch += 2)
+        results_of<Tile>(p, job, 0).prefetch_residuals(warpgroup * Tile::patches + patch);
 }
 
 template <class Tile, class T, class Epilogue>

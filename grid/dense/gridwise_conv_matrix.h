@@ -41,6 +41,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
 
     // The job is worked out again, since NVIDIA has no registers to keep all of it in.
     const Job done = p.tiling.job(p.cut, p.partials.splits, int(wave_uniform(number)));
+    prefetch_residuals<Tile>(p, done, warpgroup);
     keep_groups_apart<Tile>(p, done, sums, warpgroup);
     store_results<Tile>(p, done, sums, warpgroup, 0);
 }

@@ -121,6 +121,7 @@ ORIEL_DEVICE void consume(const PipelineParams<T, Epilogue> &p, int warpgroup) {
     ORIEL_NO_UNROLL
     for (int number = block_in_grid(); number < p.tiling.jobs; number += int(gridDim.x)) {
         const Job job = p.tiling.job(p.cut, p.partials.splits, number);
+        prefetch_residuals<Tile>(p, job, warpgroup);
         if (sizeof(T) == 2 && p.halo.loading == Loading::RUNS)
             multiply_job<Tile, true>(p, job, warpgroup, state, sums);
         else

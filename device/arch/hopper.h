@@ -14,7 +14,7 @@ static inline oriel_tuning oriel_hopper_tuning(void) {
     t.block_shared_bytes = 55 * 1024;  /* four blocks */
     t.large_shared_bytes = 110 * 1024; /* two */
     t.staged_shared_bytes = 40 * 1024; /* four, with their filters */
-    t.dense_stage_bytes = 48 * 1024;   /* registers allow only two blocks in any case */
+    t.dense_stage_bytes = 100 * 1024;  /* two, which is all that registers allow */
 
     t.last_cache_bytes = 0;
     t.reused_plane_bytes = 8 << 20; /* Short runs slow down beyond this, in an L2 of 50 MB. */

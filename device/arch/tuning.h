@@ -7,8 +7,8 @@
 #include <oriel/device/arch/nvidia.h>
 #include <oriel/device/arch/rdna.h>
 
-static inline oriel_tuning oriel_family_tuning(oriel_gpu_family family) {
-    switch (family) {
+static inline oriel_tuning oriel_family_tuning(const oriel_device_limits *device) {
+    switch (device->family) {
     case ORIEL_GPU_HOPPER:
         return oriel_hopper_tuning();
     case ORIEL_GPU_CDNA:
@@ -18,12 +18,12 @@ static inline oriel_tuning oriel_family_tuning(oriel_gpu_family family) {
     case ORIEL_GPU_OTHER_NVIDIA:
         break;
     }
-    return oriel_nvidia_tuning();
+    return oriel_nvidia_tuning(device->shared_bytes);
 }
 
 /* Its family's record, with budgets within the device's own limit, and the last cache filled in. */
 static inline oriel_tuning oriel_tuning_of(const oriel_device_limits *device) {
-    oriel_tuning t = oriel_family_tuning(device->family);
+    oriel_tuning t = oriel_family_tuning(device);
     int *const budgets[] = {&t.block_shared_bytes, &t.large_shared_bytes, &t.staged_shared_bytes,
                             &t.dense_stage_bytes};
     for (size_t i = 0; i < sizeof budgets / sizeof *budgets; i++)

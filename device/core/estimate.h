@@ -73,6 +73,15 @@ inline bool starves(int threads, int shared_bytes, const oriel_problem &p) {
            p.tuning.fewest_waves * p.device.wave_size;
 }
 
+// A block with at least `busy` threads, for a kernel whose registers may allow only the fewest
+// waves that a compute unit should have. Whole blocks add up to those.
+inline int threads_for(int busy, const oriel_problem &p) {
+    int waves = ceil_div(busy, p.device.wave_size);
+    while (waves < p.tuning.fewest_waves && p.tuning.fewest_waves % waves != 0)
+        waves++;
+    return waves * p.device.wave_size;
+}
+
 // Memory, the L2, the schedulers, the L1 and latency each set a floor. They overlap, but not
 // perfectly, so the estimate is the norm of those.
 inline double microseconds(const Work &work, const oriel_problem &p) {

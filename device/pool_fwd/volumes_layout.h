@@ -37,12 +37,11 @@ struct PoolVolumesLayout : TileShape {
     int planes() const { return p->kernel.bundle; } // in a step
     double steps() const { return double(oriel_ceil_div(span(along, bundle), planes())); }
 
-    int whole_waves(int threads) const { return int(oriel_round_up(threads, p->device.wave_size)); }
     int finishers(const Passes &all) const {
-        return whole_waves(ceil_div(all.finished, p->kernel.finishes));
+        return int(oriel_round_up(ceil_div(all.finished, p->kernel.finishes), p->device.wave_size));
     }
     int threads(const Passes &all) const {
-        return most(whole_waves(ceil_div(all.fetched, p->kernel.batch)), finishers(all));
+        return threads_for(most(ceil_div(all.fetched, p->kernel.batch), finishers(all)), *p);
     }
     int shared_bytes(const Passes &all) const { return 2 * all.fetched * p->kernel.part_bytes; }
 

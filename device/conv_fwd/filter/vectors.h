@@ -32,14 +32,8 @@ struct VectorsProblem : oriel_problem {
 
     int last_term(int a) const { return int(axis[a].window / 2 * 2); }
 
-    // Each term needs a thread, too. Registers may allow only the fewest waves that a compute unit
-    // should have, so whole blocks must add up to those.
-    int block_threads(int busy) const {
-        int waves = ceil_div(most(busy, longest), device.wave_size);
-        while (waves < tuning.fewest_waves && tuning.fewest_waves % waves != 0)
-            waves++;
-        return waves * device.wave_size;
-    }
+    // Each term needs a thread, too.
+    int block_threads(int busy) const { return threads_for(most(busy, longest), *this); }
 
     int vector_words() const { return longest + 3; }
 

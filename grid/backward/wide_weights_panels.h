@@ -4,34 +4,10 @@
 #define ORIEL_GRID_BACKWARD_WIDE_WEIGHTS_PANELS_H
 
 #include <oriel/grid/backward/wide_weights.h>
+#include <oriel/grid/dense/turned_square.h>
 
 namespace oriel {
 namespace internal {
-
-// Slice `slice` of row `row` of a panel of f32.
-ORIEL_DEVICE float *in_panel(float *panel, int row, int slice) {
-    return panel + (8 * row + (slice ^ row % 8)) * 4;
-}
-
-// A wave transposes a panel where it lies. A lane takes two squares of 4 by 4, and eight lanes take
-// a diagonal of squares, which puts them in different banks both ways.
-ORIEL_DEVICE void turn_panel(float *panel) {
-    const int across = lane_in_wave() % 8, down = across ^ lane_in_wave() / 8;
-    Pack<float, 4> rows[2][4];
-    ORIEL_UNROLL
-    for (int i = 0; i < 8; i++)
-        rows[i / 4][i % 4] =
-            load<4>(Shared(), in_panel(panel, 4 * (down ^ (i & 4)) + i % 4, across));
-    sync_wave();
-    ORIEL_UNROLL
-    for (int i = 0; i < 8; i++) {
-        Pack<float, 4> column;
-        ORIEL_UNROLL
-        for (int row = 0; row < 4; row++)
-            column.words[row] = rows[i / 4][row].words[i % 4];
-        store(Shared(), in_panel(panel, 4 * across + i % 4, down ^ (i & 4)), column);
-    }
-}
 
 // A thread of the producers. It fetches one panel of each stage, or none.
 template <class T>
@@ -92,7 +68,7 @@ class PanelProducer {
         ORIEL_NO_UNROLL
         for (int at = number % waves * Panel::bytes; at < p.pipeline.slot_bytes;
              at += waves * Panel::bytes)
-            turn_panel(moved(slot, 1, at));
+            turn_square<2>(moved(slot, 1, at), 0);
         publish_shared_writes();
         arrive_as_wave(turned_barrier(state.slot));
         state.advance(p.pipeline);

@@ -11,34 +11,12 @@
 #define ORIEL_GRID_DENSE_GRIDWISE_CONV_WIDE_SM90_H
 
 #include <oriel/grid/common/dispatch.h>
+#include <oriel/grid/dense/turned_square.h>
 #include <oriel/grid/dense/wide_producers.h>
 #include <oriel/grid/dense/wide_results.h>
 
 namespace oriel {
 namespace internal {
-
-// A product in tf32 cannot transpose, so waves turn channels-first inputs where they lie, in
-// squares of 32 channels by 32 places. A lane takes 4 by 4 words. Two lanes swap theirs, and are
-// placed so that neither the loads nor the stores of 8 lanes share a bank.
-ORIEL_DEVICE void turn_half_square(Slice<float> *square, int half) {
-    constexpr int side = Slice<float>::depth;
-    const int column = lane_in_wave() % 8, row = column ^ (lane_in_wave() / 8 + 4 * half);
-    const auto at = [&](int line, int slice) {
-        return square[line * WideTile::row_slices + (slice ^ line % 8)].values;
-    };
-    Pack<float, side> lines[side], turned;
-    ORIEL_UNROLL
-    for (int i = 0; i < side; i++)
-        lines[i] = load<side>(Shared(), at(side * row + i, column));
-    sync_wave();
-    ORIEL_UNROLL
-    for (int i = 0; i < side; i++) {
-        ORIEL_UNROLL
-        for (int j = 0; j < side; j++)
-            turned.words[j] = lines[j].words[i];
-        store(Shared(), at(side * column + i, row), turned);
-    }
-}
 
 template <class T, class Epilogue, bool IS_TRANSPOSED>
 class WideConsumer {
@@ -103,8 +81,9 @@ class WideConsumer {
         ORIEL_NO_UNROLL
         for (int half = wave; half * half_bytes < p.inputs.panels.bytes;
              half += p.consumers * WideTile::warpgroup_waves)
-            turn_half_square(
-                inputs.state.contents<float>(p.inputs.slots) + half / 2 * square_slices, half % 2);
+            turn_square<1>(
+                inputs.state.contents<float>(p.inputs.slots)[half / 2 * square_slices].values,
+                half % 2);
         publish_shared_writes();
         if (p.consumers == 1)
             sync_some<warpgroup_threads>(1);

@@ -14,6 +14,10 @@ namespace internal {
 // likewise its last.
 constexpr uint32_t cut_before = 2 * no_column, cut_after = cut_before << ORIEL_AXES;
 
+ORIEL_DEVICE uint32_t cuts_along(int a, bool before, bool after) {
+    return ((before ? cut_before : 0) | (after ? cut_after : 0)) << a;
+}
+
 // The windows that meet the input, which may be more than `grad` has.
 struct TilingAxis {
     int first, last, out, window, pad, in;
@@ -35,7 +39,7 @@ ORIEL_DEVICE void list_window(const PatchesParams<T, Epilogue> &p,
     for (int a = 0; a < ORIEL_AXES; a++) {
         const TilingAxis &axis = p.axis[a];
         const int at = window.at[a] += axis.first;
-        cuts |= ((at == axis.first ? cut_before : 0) | (at == axis.last ? cut_after : 0)) << a;
+        cuts |= cuts_along(a, at == axis.first, at == axis.last);
         has_grad &= at < axis.out;
         start.at[a] = at * axis.window - axis.pad;
     }
@@ -51,9 +55,8 @@ ORIEL_DEVICE void list_tap(const PatchesParams<T, Epilogue> &p,
     ORIEL_UNROLL
     for (int a = 0; a < ORIEL_AXES; a++) {
         const TilingAxis &axis = p.axis[a];
-        cuts |= ((axis.first * axis.window + tap.at[a] < axis.pad ? cut_before : 0) |
-                 (axis.last * axis.window + tap.at[a] >= axis.pad + axis.in ? cut_after : 0))
-                << a;
+        cuts |= cuts_along(a, axis.first * axis.window + tap.at[a] < axis.pad,
+                           axis.last * axis.window + tap.at[a] >= axis.pad + axis.in);
     }
     product.list_source(p.weight.offset(tap));
     product.list_column(tap, product.column() < p.columns.count, cuts);

@@ -64,6 +64,7 @@ class PanelProducer {
 
     ORIEL_DEVICE void turn_stage(PipelineState &state) const {
         float *slot = state.contents<float>(p.pipeline)->values;
+        sync_wave(); // The wave's own arrival may be the one that is awaited.
         wait_at(state.full_barrier(), state.parity);
         ORIEL_NO_UNROLL
         for (int at = number % waves * Panel::bytes; at < p.pipeline.slot_bytes;

@@ -118,18 +118,17 @@ START_TEST(timed_selection_survives_a_candidate_whose_launch_fails) {
     ck_assert_int_eq(refusals_of_timing(LAUNCH, &SMALL, FAILED_LAUNCH), 0);
 }
 
-/* Only one tuned instance takes a stride of 9 in f64, so its failure leaves `naive`. */
+/* Only one tuned instance takes a dense layer of f64, so its failure leaves `naive`. */
 START_TEST(timed_selection_considers_the_naive_instance) {
-    const oriel_pool_desc desc = {.input = {.dtype = ORIEL_F64, .lengths = {1, 1, 20, 20, 20}},
-                                  .window = {2, 2, 2},
-                                  .stride = {9, 9, 9},
+    const oriel_conv_desc desc = {.input = {.dtype = ORIEL_F64, .lengths = {1, 8, 4, 4, 4}},
+                                  .weight.lengths = {8, 8, 1, 1, 1},
                                   .selection.timed = true};
     oriel_plan *plan = NULL;
     set_fault(LAUNCH, 1);
-    const oriel_status status = oriel_plan_pool(&desc, &plan);
+    const oriel_status status = oriel_plan_conv(&desc, &plan);
     unsetenv(LAUNCH);
     expect_ok(status);
-    ck_assert_ptr_nonnull(oriel_plan_candidate(plan, 1));
+    ck_assert(oriel_plan_candidate(plan, 1) && !oriel_plan_candidate(plan, 2));
     ck_assert_str_eq(oriel_plan_get_info(plan)->instance, "naive");
     oriel_plan_destroy(plan);
 }

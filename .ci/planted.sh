@@ -58,7 +58,7 @@ each_fault() {
         grid/dense/dense_loadings.h '.words[0] & masks[i]' '.words[0]'
     "$1" "A slot of Hopper's pipeline given back too soon" hopper_layers \
         grid/dense/gridwise_conv_matrix_sm90.h 'wait_products<1>();' ''
-    "$1" 'A residual taken from the tray too soon' hopper_layers grid/dense/dense_results_sm90.h \
+    "$1" 'A residual taken from the tray too soon' hopper_stage grid/dense/dense_results_sm90.h \
         'wait_copies<1>();' ''
     "$1" 'Rows loaded over those that a product still reads' hopper_weights \
         grid/backward/gridwise_weights_sm90.h 'wait_products<PENDING>();' ''

@@ -105,6 +105,7 @@ if(ORIEL_PLATFORM STREQUAL "cpu" AND NOT ORIEL_SANITIZE)
   oriel_hopper_test(copies wide_layers
                     CK_RUN_CASE=tensors_are_copied_only_within_the_callers_allowance)
   oriel_hopper_test(rules conv_rules)
+  oriel_hopper_test(stage stage_rules)
   oriel_hopper_test(accuracy accuracy CK_INCLUDE_TAGS=matrix)
   oriel_hopper_test(strides strides CK_RUN_CASE=offsets_keep_64_bits_through_later_turns_of_a_loop)
 endif()

@@ -1,6 +1,7 @@
-/* The rules of a convolution's scale and residual, with their answers written out. */
+/* The rules of a convolution's scale and residual. */
 #include "support/example.h"
 #include "support/refusal.h"
+#include "support/run.h"
 
 /* Two channels of two elements, which a filter of one tap each doubles. */
 #define DOUBLING                                                                                   \
@@ -35,6 +36,23 @@ START_TEST(outputs_that_no_transposed_window_reaches_get_their_residual_once) {
         .output = VALUES(21, 2, 43, 604, 5, 806)});
 }
 
+/* Hopper has a way of its own for outputs in whole packs. The channels end within a tile. */
+START_TEST(dense_outputs_in_whole_packs_get_their_scale_and_residual) {
+    for (int i = 0; i < 4; i++) {
+        const test_problem problem = {
+            .conv = {.spatial_axes = 2,
+                     .input = {.dtype = i < 2 ? ORIEL_F16 : ORIEL_BF16,
+                               .layout = i % 2 ? ORIEL_CHANNELS_LAST : ORIEL_CHANNELS_FIRST,
+                               .lengths = {2, 16, 13, 26}},
+                     .weight.lengths = {40, 16, 3, 3},
+                     .activation = ORIEL_ACTIVATION_RELU,
+                     .has_scale = i != 0,
+                     .has_residual = true},
+            .has_bias = i != 1};
+        check_on_random_values(&problem, (run_options){.is_in_place = i >= 2});
+    }
+}
+
 static const test_problem PLAIN = {.conv = {DOUBLING}};
 static const test_problem WHOLE = {.conv = {DOUBLING, .has_scale = true, .has_residual = true}};
 
@@ -55,6 +73,7 @@ int main(void) {
     return RUN_TESTS("stage rules", scale_reaches_the_sum_but_not_the_bias_or_the_residual,
                      activation_follows_the_residual,
                      outputs_that_no_transposed_window_reaches_get_their_residual_once,
+                     dense_outputs_in_whole_packs_get_their_scale_and_residual,
                      scale_and_residual_are_given_exactly_when_the_descriptor_says_so,
                      residual_may_overlap_the_output_only_by_being_it);
 }

@@ -141,9 +141,10 @@ struct PlanesBlock {
         if (p.op.maps[ORIEL_H].is_mapped || (first >= 0 && first + run <= height))
             return;
         keep_branch<1>();
+        const float pad_value = p.op.pad_value; // Or hipcc chooses between addresses, in scratch.
         ORIEL_UNROLL
         for (int i = 0; i < run; i++)
-            line[kept + i] = is_within(first + i, height) ? line[kept + i] : p.op.pad_value;
+            line[kept + i] = is_within(first + i, height) ? line[kept + i] : pad_value;
     }
 
     // ---- Along W

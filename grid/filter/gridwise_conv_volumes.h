@@ -131,10 +131,11 @@ struct VolumesBlock {
     ORIEL_DEVICE void pad(Run &values, int bits) const {
         if (bits == 0)
             return;
-        compute_now(bits); // or each bit has a register throughout the march
+        compute_now(bits);                      // or each bit has a register throughout the march
+        const float pad_value = p.op.pad_value; // Or hipcc chooses between addresses, in scratch.
         ORIEL_UNROLL
         for (int i = 0; i < run; i++)
-            values[i] = bits >> i & 1 ? p.op.pad_value : values[i];
+            values[i] = bits >> i & 1 ? pad_value : values[i];
     }
 
     // Adds a plane to every window that holds it, and gives the window that it ends. Each sum moves

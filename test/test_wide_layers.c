@@ -258,10 +258,8 @@ START_TEST(wide_weight_gradients_match_the_reference) {
         test_problem problem = draw_for_wide_weights(&random, is_turned);
         if (is_quick(&problem)) {
             problem.operation = &CONV_BWD_WEIGHT;
-            const oriel_dtype dtype = problem.conv.input.dtype;
             char name[64];
-            snprintf(name, sizeof name, "conv_bwd_panels_sm90_%s%s",
-                     dtype == ORIEL_F32 ? "tf32" : oriel_dtype_name(dtype),
+            snprintf(name, sizeof name, "conv_bwd_panels_sm90_%s%s", factor_name(&problem),
                      is_turned ? "_turned" : "");
             test_trial trial = trial_random(&problem, ref_random_bits(&random));
             check_instance(&trial, name, (run_options){.no_workspace = chance(&random, 30)});

@@ -94,6 +94,37 @@ START_TEST(own_reducer_gets_every_tap_and_keeps_its_type) {
 }
 END_TEST
 
+struct Tabled {
+    typedef float Value;
+    float weights[800];
+
+    float padding() const { return 0; }
+    Value lift(float x) const { return weights[int(x)]; }
+    Value combine(Value a, Value b) const { return a + b; }
+    float finish(Value sum, float) const { return sum; }
+};
+
+// A reducer shares the 4 KB of a kernel's parameters.
+START_TEST(own_reducer_may_bring_a_table_of_3200_bytes) {
+    oriel_pool_desc desc = over_the_row<oriel_pool_desc>();
+    desc.boundary = ORIEL_BOUNDARY_DEFAULT;
+    desc.window[0] = 3;
+    oriel::Pool3dFwd<float, Tabled> operation;
+    ck_assert(operation.plan(desc).ok());
+    Tabled reducer = {};
+    for (int i = 0; i < 800; i++)
+        reducer.weights[i] = float(2 * i);
+    const float input[] = {799, 10, 1}, wanted[] = {1618, 1620, 22};
+    float got[3] = {};
+    oriel_buffers buffers = {};
+    buffers.input = input;
+    buffers.output = got;
+    ck_assert(operation.run(buffers, nullptr, reducer).ok());
+    for (int i = 0; i < 3; i++)
+        ck_assert_float_eq(got[i], wanted[i]);
+}
+END_TEST
+
 struct Shift {
     double by;
     double operator()(double x) const { return x + by; }
@@ -132,8 +163,11 @@ END_TEST
 
 int main() {
     const TTest *const tests[] = {
-        sums_and_filters_of_bytes_are_floats, weight_gradient_of_bytes_is_floats,
+        sums_and_filters_of_bytes_are_floats,
+        weight_gradient_of_bytes_is_floats,
         own_reducer_gets_every_tap_and_keeps_its_type,
-        own_epilogue_is_applied_once_to_each_output_of_a_transposed_convolution, nullptr};
+        own_reducer_may_bring_a_table_of_3200_bytes,
+        own_epilogue_is_applied_once_to_each_output_of_a_transposed_convolution,
+        nullptr};
     return run_tests("header_types", tests);
 }

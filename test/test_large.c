@@ -52,7 +52,10 @@ static const growing_case MANY_SMALL_VOLUMES[] = {
     {"pool_march", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
     {"pool_march", STAGED, {0, 4, 8, 14, 14}, 3, 1, 1},
     {"pool_march", LAST, {0, 32, 4, 16, 16}, 3, 2, 1},
-    {"pool_march", INDICES, {0, 4, 4, 32, 64}, 2, 2, 0},
+    {"pool_march", INDICES, {0, 4, 4, 32, 64}, 3, 2, 1},
+    {"pool_taps", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
+    {"pool_taps", PACKS, {0, 32, 4, 16, 16}, 3, 2, 1},
+    {"pool_taps", INDICES, {0, 4, 4, 32, 64}, 2, 2, 0},
     {"pool_separable", PLAIN, {0, 4, 4, 32, 64}, 3, 1, 1},
     {"pool_separable", PACKS, {0, 32, 4, 16, 16}, 3, 1, 1},
     {"pool_separable", INDICES, {0, 4, 8, 14, 14}, 3, 2, 1},
@@ -74,6 +77,7 @@ static const growing_case MANY_SMALL_VOLUMES[] = {
 static const growing_case ONE_HUGE_VOLUME[] = {
     {"pool_march", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
     {"pool_march", LAST, {1, 8, 0, 500, 512}, 3, 2, 1},
+    {"pool_taps", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
     {"pool_separable", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
     {"pool_separable", PACKS, {1, 8, 0, 500, 512}, 3, 1, 1},
     {"pool_volumes", PLAIN, {1, 1, 0, 1000, 1024}, 3, 1, 1},
@@ -179,7 +183,7 @@ START_TEST(dense_layers_step_over_billions_of_elements_between_channels) {
 /* Tuned kernels keep a position in 32 bits with no sign, and leave larger volumes to `naive`. */
 START_TEST(indices_pass_two_to_the_31_and_two_to_the_32) {
     static const char *const methods[] = {"pool_march", "pool_gather"};
-    growing_case test = {NULL, INDICES, {1, 1, 0, 1000, 1024}, 2, 2, 0};
+    growing_case test = {NULL, INDICES, {1, 1, 0, 1000, 1024}, 3, 2, 1};
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         test.method = methods[i];
         check_grown(&test, INT64_C(1) << 31);

@@ -19,10 +19,9 @@ static inline oriel_status oriel_check_device(const oriel_plan *plan, oriel_reas
 static inline unsigned oriel_conditions_of(const oriel_call *call) {
     const void *const *b = call->buffers;
     unsigned conditions = 0;
-    uintptr_t starts =
-        (uintptr_t)b[ORIEL_INPUT] | (uintptr_t)b[ORIEL_OUTPUT] | (uintptr_t)b[ORIEL_RESIDUAL];
-    if (b[ORIEL_GRAD]) /* Only a gradient reads indices. */
-        starts |= (uintptr_t)b[ORIEL_GRAD] | (uintptr_t)b[ORIEL_INDICES];
+    const uintptr_t starts = (uintptr_t)b[ORIEL_INPUT] | (uintptr_t)b[ORIEL_OUTPUT] |
+                             (uintptr_t)b[ORIEL_RESIDUAL] | (uintptr_t)b[ORIEL_GRAD] |
+                             (uintptr_t)b[ORIEL_INDICES];
     if (starts % ORIEL_PACK_BYTES == 0)
         conditions |= ORIEL_IS_ALIGNED;
     if ((uintptr_t)b[ORIEL_WEIGHT] % ORIEL_PACK_BYTES == 0)

@@ -14,9 +14,19 @@ struct Dimension {
         divided; // the window that an average divides by, which an earlier pass may have summed
     int64_t input, output, indices; // strides
     int64_t position;               // what a step along it adds to an index
+    int64_t tap_number;             // and what a tap along it adds to a compact one
+    int64_t faster_taps;            // the window's, along the axes after this one
 
     bool is_pointwise() const { return oriel_is_pointwise(&axis); }
     bool is_plain() const { return is_pointwise() && oriel_is_pointwise(&divided); }
+    bool is_padded() const { return axis.pad_before > 0 || oriel_reach_after(&axis) > 0; }
+
+    // Whether some of an average's windows have fewer taps to divide by along it than others.
+    bool divisor_varies(const oriel_problem &p) const {
+        const int64_t after = oriel_reach_after(&divided);
+        return p.divisor == 0 && divided.boundary == ORIEL_BOUNDARY_ZERO &&
+               (p.count_pad ? after > divided.pad_after : divided.pad_before > 0 || after > 0);
+    }
 
     // `slower` continues this one in every tensor, and the window ignores both.
     bool joins(const Dimension &slower) const {
@@ -34,7 +44,7 @@ struct Dimension {
 };
 
 inline Dimension plain_dimension(int64_t length, int64_t input, int64_t output, int64_t indices) {
-    return {oriel_plain_axis(length), oriel_unit_axis(), input, output, indices, 0};
+    return {oriel_plain_axis(length), oriel_unit_axis(), input, output, indices, 0, 0, 1};
 }
 
 // From the fastest to the slowest, without those of length 1.
@@ -44,9 +54,13 @@ struct Dimensions {
 
     Dimensions(const oriel_problem &p, const oriel_axis *divided) : of(), count(0) {
         int64_t position = oriel_has_indices(&p) ? 1 : 0;
-        for (int a = ORIEL_AXES - 1; a >= 0; position *= p.axis[a--].in)
+        double taps = 1;
+        for (int a = ORIEL_AXES - 1; a >= 0; a--) {
             insert({p.axis[a], divided[a], p.input.axis[a], p.output.axis[a], p.indices.axis[a],
-                    position});
+                    position, p.weight.axis[a], int64_t(least(taps, 1e18))});
+            position *= p.axis[a].in;
+            taps *= double(p.axis[a].window);
+        }
         insert(
             plain_dimension(p.in_channels, p.input.channel, p.output.channel, p.indices.channel));
         insert(plain_dimension(p.samples, p.input.sample, p.output.sample, p.indices.sample));
@@ -56,12 +70,14 @@ struct Dimensions {
         }
     }
 
-    bool can_pack(int64_t pack) const {
-        bool can = count > 0 && of[0].is_plain() && of[0].input == 1 && of[0].output == 1 &&
+    const char *refuse_packs(const oriel_problem &p, int64_t pack) const {
+        bool can = p.aligned && count > 0 && of[0].is_plain() && of[0].input == 1 &&
+                   of[0].output == 1 && of[0].indices == int(oriel_has_indices(&p)) &&
                    of[0].axis.in % pack == 0;
         for (int d = 1; d < count; d++)
-            can &= of[d].input % pack == 0 && of[d].output % pack == 0;
-        return can;
+            can &= of[d].input % pack == 0 && of[d].output % pack == 0 && of[d].indices % pack == 0;
+        return can || pack == 1 ? nullptr
+                                : "whole aligned packs along a dimension that the window ignores";
     }
 
     // From now on an element is a pack of neighbours along the fastest dimension.
@@ -69,9 +85,11 @@ struct Dimensions {
         if (pack == 1)
             return;
         of[0].axis.in = of[0].axis.out /= pack;
+        of[0].position *= pack;
         for (int d = 1; d < count; d++) {
             of[d].input /= pack;
             of[d].output /= pack;
+            of[d].indices /= pack;
         }
     }
 

@@ -47,7 +47,11 @@ struct PoolMarchMethod : Method {
         return Walk::lay_out(p, run, 0);
     }
 
-    static bool suits(const oriel_problem &p) { return Walk::suits(p, lay_out(p)); }
+    // With indices, only what it shares along D puts it ahead of pool_taps.
+    static bool suits(const oriel_problem &p) {
+        return (!has_indices<Reducer>() || p.axis[ORIEL_D].window > 1) &&
+               Walk::suits(p, lay_out(p));
+    }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
         const MarchLayout layout = lay_out(p);

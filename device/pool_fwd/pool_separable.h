@@ -94,8 +94,8 @@ struct PoolSeparableMethod : Method {
         }
         if (Tile::banded && extent < 4096)
             return "a window that spans thousands of inputs";
-        if (Tile::pack > 1 && !(p.aligned && Dimensions(p, divided).can_pack(Tile::pack)))
-            return "whole aligned packs along a dimension that the window ignores";
+        if (const char *reason = Dimensions(p, divided).refuse_packs(p, Tile::pack))
+            return reason;
         return problem(p, divided).refusal();
     }
 

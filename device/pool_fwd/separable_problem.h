@@ -76,13 +76,7 @@ struct SeparableProblem : oriel_problem {
     }
     bool must_cover(int d) const { return is_in_place && !of[d].is_pointwise(); }
 
-    // Whether some windows have fewer taps to divide by along a dimension than others.
-    bool varies(int d) const {
-        const oriel_axis &a = of[d].divided;
-        const int64_t after = oriel_reach_after(&a);
-        return divides && divisor == 0 && a.boundary == ORIEL_BOUNDARY_ZERO &&
-               (count_pad ? after > a.pad_after : a.pad_before > 0 || after > 0);
-    }
+    bool varies(int d) const { return divides && of[d].divisor_varies(*this); }
 };
 
 } // namespace internal

@@ -9,6 +9,7 @@
 #include <oriel/device/pool_fwd/pool_gather.h>
 #include <oriel/device/pool_fwd/pool_march.h>
 #include <oriel/device/pool_fwd/pool_rows.h>
+#include <oriel/device/pool_fwd/pool_taps.h>
 #include <oriel/device/pool_fwd/pool_two_passes.h>
 #include <oriel/device/pool_fwd/pool_volumes.h>
 
@@ -26,8 +27,7 @@ struct PoolTable {
 
     // ---- Channels first, aligned rows: a thread takes one 16-byte load from each row.
     struct Halving : Cube<2, 2> {
-        static constexpr int columns = wide / 2, rows = plain ? 2 : 1,
-                             resident_blocks = plain ? 6 : 5;
+        static constexpr int columns = wide / 2, rows = 2, resident_blocks = 6;
     };
     struct Stem : Cube<3, 2> {
         static constexpr int columns = wide / 2, rows = plain ? 2 : 1,
@@ -48,12 +48,8 @@ struct PoolTable {
     };
 
     // ---- Any pitch, alignment and padding.
-    struct AnyHalving : Cube<2, 2> {
-        static constexpr int rows = plain ? 4 : 2, resident_blocks = 8;
-    };
     struct AnyStem : Cube<3, 2> {
-        static constexpr int columns = plain && half ? 2 : 1, rows = plain ? 4 : 2,
-                             resident_blocks = 4;
+        static constexpr int columns = half ? 2 : 1, rows = 4, resident_blocks = 4;
     };
     struct AnySmooth : Cube<3> {
         static constexpr int columns = plain ? 2 : 1, rows = 4, run = half ? 16 : 4,
@@ -74,12 +70,8 @@ struct PoolTable {
     };
 
     // ---- Channels last.
-    struct LastHalving : Cube<2, 2> {
-        static constexpr int channels = wide, columns = 1, rows = 1, resident_blocks = 6;
-    };
     struct LastStem : Cube<3, 2> {
-        static constexpr int channels = plain ? wide : 4, columns = plain ? 2 : 1, rows = 1,
-                             resident_blocks = 3;
+        static constexpr int channels = wide, columns = 2, rows = 1, resident_blocks = 3;
     };
     struct LastSmooth : Cube<3> {
         static constexpr int channels = 4, columns = 2, rows = 2, run = 8,
@@ -175,6 +167,16 @@ struct PoolTable {
         static constexpr int fetches = in_pairs ? 3 : 4, finishes = 2, longest = 21;
     };
 
+    // ---- Few taps, straight from global memory.
+    static constexpr bool lists = tuned || in_pairs, packs_taps = packs || !plain;
+    struct FewOutputs : TapsTile {
+        static constexpr int bundle = in_pairs ? 2 : 1, batch = 8, resident_blocks = 6;
+    };
+    struct TapsOfPacks : TapsTile { // Two indices of i64 fill an access.
+        static constexpr int pack = plain ? +wide : 2, bundle = plain ? 2 : 4,
+                             batch = plain ? 3 : 2;
+    };
+
     // The elements that pass between two passes must hold a built-in reducer's results exactly.
     static constexpr bool can_pause =
         plain &&
@@ -189,6 +191,8 @@ struct PoolTable {
     template <class Tile>
     using Gathering = PoolGatherMethod<Tile, T, Reducer>;
     template <class Tile>
+    using Listing = PoolTapsMethod<Tile, T, Reducer>;
+    template <class Tile>
     using Separable = PoolSeparableMethod<Tile, T, Reducer>;
     template <class Tile>
     using Volumes = PoolVolumesMethod<Tile, T, Reducer>;
@@ -197,47 +201,53 @@ struct PoolTable {
                                 Either<packs && tuned, Bounded<Packs>, BoundedSingle>>
         TwoPasses;
 
-    // In the order of preference (selection.h).
+    // These take up to 1536 of the 4096 bytes of a kernel's parameters, which the reducer shares.
     // clang-format off
     typedef Table<
-        If<tuned && plain,         Direct<DirectTile<2>>>,
-        If<tuned && plain,         Direct<DirectTile<1>>>,
-        If<tuned,                  Marching<Valid<Halving, wide>>>,
-        If<tuned,                  Marching<Same<Stem, wide>>>,
-        If<tuned,                  Marching<LastStem>>,
-        If<tuned && plain,         Marching<Valid<Stem, wide>>>,
-        If<tuned && plain,         Marching<Valid<FlatSmooth, wide>>>,
-        If<tuned && plain,         Marching<Same<FlatSmooth, wide>>>,
-        If<tuned && plain,         Marching<Same<Pyramid, 4>>>,
-        If<tuned && plain,         Marching<LastHalving>>,
-        If<tuned && plain,         Marching<LastSmooth>>,
-        If<tuned && plain,         Marching<Same<Smooth, 4>>>,
-        If<tuned && plain && half, Marching<Same<SmallSmoothPairs, 2>>>,
-        If<tuned && plain,         Marching<SmallSmooth>>,
-        If<tuned && plain,         Marching<SmallPyramid>>,
-        If<tuned,                  Marching<AnyHalving>>,
-        If<tuned,                  Marching<AnyStem>>,
-        If<tuned,                  Marching<AnySmooth>>,
-        If<tuned && plain,         Marching<Bounded<Same<Stem, wide>>>>,
-        If<tuned && plain,         Marching<Bounded<Same<FlatSmooth, wide>>>>,
-        If<tuned && plain,         Marching<Bounded<Same<MappedSmooth, 4>>>>,
-        If<tuned && plain,         Gathering<GatherOneRow>>,
-        If<tuned,                  Gathering<GatherRows>>,
-        If<has_packs,              Gathering<GatherChannels>>,
-        Gathering<GatherTile>,
-        If<tuned && plain,         Gathering<Adaptive<GatherChannels>>>,
-        Gathering<Adaptive<GatherTile>>,
-        If<tuned,                  PoolRowsMethod<T, Reducer>>,
-        If<packs,                  Separable<Packs>>,
-        If<slides_far,             Separable<Long>>,
-        If<compact && !exact && tuned, Separable<LongSums>>,
+        If<lists && packs_taps,            Listing<TapsOfPacks>>,
+        If<lists,                          Listing<TapsTile>>,
+        If<lists,                          Listing<FewOutputs>>,
+        If<packs,                          Separable<Packs>>,
+        If<slides_far,                     Separable<Long>>,
+        If<compact && !exact && tuned,     Separable<LongSums>>,
         Separable<Single>,
-        If<packs && tuned,         Separable<Bounded<Packs>>>,
+        If<packs && tuned,                 Separable<Bounded<Packs>>>,
         Separable<BoundedSingle>,
         Separable<Banded>,
-        If<marches,                Volumes<ShortMarch>>,
-        If<marches,                Volumes<LongMarch>>,
-        If<can_pause,              TwoPasses>,
+        If<marches,                        Volumes<ShortMarch>>,
+        If<marches,                        Volumes<LongMarch>>,
+        If<can_pause,                      TwoPasses>
+    > LongParameters;
+
+    // In the order of preference (selection.h).
+    typedef Table<
+        If<tuned && plain,                 Direct<DirectTile<2>>>,
+        If<tuned && plain,                 Direct<DirectTile<1>>>,
+        If<tuned && plain,                 Marching<Valid<Halving, wide>>>,
+        If<tuned,                          Marching<Same<Stem, wide>>>,
+        If<tuned && plain,                 Marching<LastStem>>,
+        If<tuned && plain,                 Marching<Valid<Stem, wide>>>,
+        If<tuned && plain && !half,        Marching<Valid<FlatSmooth, wide>>>,
+        If<tuned && plain,                 Marching<Same<FlatSmooth, wide>>>,
+        If<tuned && plain,                 Marching<Same<Pyramid, 4>>>,
+        If<tuned && plain,                 Marching<LastSmooth>>,
+        If<tuned && plain,                 Marching<Same<Smooth, 4>>>,
+        If<tuned && plain && half,         Marching<Same<SmallSmoothPairs, 2>>>,
+        If<tuned && plain,                 Marching<SmallSmooth>>,
+        If<tuned && plain,                 Marching<SmallPyramid>>,
+        If<tuned && plain,                 Marching<AnyStem>>,
+        If<tuned,                          Marching<AnySmooth>>,
+        If<tuned && plain,                 Marching<Bounded<Same<Stem, wide>>>>,
+        If<tuned && plain,                 Marching<Bounded<Same<FlatSmooth, wide>>>>,
+        If<tuned && plain,                 Marching<Bounded<Same<MappedSmooth, 4>>>>,
+        If<tuned && plain,                 Gathering<GatherOneRow>>,
+        If<tuned,                          Gathering<GatherRows>>,
+        If<has_packs,                      Gathering<GatherChannels>>,
+        Gathering<GatherTile>,
+        If<tuned && plain,                 Gathering<Adaptive<GatherChannels>>>,
+        Gathering<Adaptive<GatherTile>>,
+        If<tuned,                          PoolRowsMethod<T, Reducer>>,
+        If<sizeof(Reducer) <= 2560,        LongParameters>,
         Naive<Pooling<T, Reducer, int64_t>>
     > Rows;
     // clang-format on

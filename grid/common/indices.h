@@ -50,6 +50,21 @@ struct TapNumbers {
     }
 };
 
+// A negative index has all its bits set.
+template <class Index, int N>
+ORIEL_DEVICE Pack<Index, N> pack_indices(const int *indices) {
+    constexpr int bytes = sizeof(Index), bits = 8 * least(bytes, 4);
+    Pack<Index, N> pack = {};
+    ORIEL_UNROLL
+    for (int i = 0; i < N; i++) {
+        pack.words[i * bytes / 4] |= (uint32_t(indices[i]) & ~0U >> (32 - bits))
+                                     << i * bytes % 4 * 8;
+        if (bytes == 8)
+            pack.words[i * bytes / 4 + bytes / 8] = indices[i] < 0 ? ~0U : 0;
+    }
+    return pack;
+}
+
 // Where a pooling's indices go. A kernel without them has no such parameters.
 template <class Int, bool WANTED>
 struct IndexOutput {

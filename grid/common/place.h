@@ -181,11 +181,17 @@ ORIEL_DEVICE bool is_within(int at, int length) {
     return static_cast<uint32_t>(at) < static_cast<uint32_t>(length);
 }
 
-// A bit for each of `count` points, under 32, that lies within 0 to `length`.
-ORIEL_DEVICE uint32_t bits_within(int first, const Divider &step, int length, int count) {
+// As the other `points_within`, with no division, and bounds of 0 and `length`.
+ORIEL_DEVICE Range<int> points_within(int first, const Divider &step, int length, int count) {
     const int begin = step.quotient(most(step.value() - 1 - first, 0));
     const int end = step.quotient(most(length - first + step.value() - 1, 0));
-    return (1U << least(end, count)) - (1U << least(begin, count));
+    return {least(begin, count), least(end, count)};
+}
+
+// A bit for each of those points, of which there are under 32.
+ORIEL_DEVICE uint32_t bits_within(int first, const Divider &step, int length, int count) {
+    const Range<int> points = points_within(first, step, length, count);
+    return (1U << points.end) - (1U << points.begin);
 }
 
 ORIEL_DEVICE int clamped(int at, int length) {

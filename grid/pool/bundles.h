@@ -37,9 +37,7 @@ using SeparableParams = PoolTileParams<SeparableTiling, T, Reducer>;
 
 template <class Tile, class T, class Reducer>
 struct Bundles {
-    typedef
-        typename Choose<Tile::pack == 1, Cells<T, Reducer>, PackCells<T, Reducer, Tile::pack>>::Type
-            Ops;
+    typedef CellsOf<T, Reducer, Tile::pack> Ops;
 
     // Cell i of a bundle has output i, and if it has two, output i + `cells`.
     static constexpr int cells = Tile::bundle / Ops::outputs;

@@ -22,6 +22,16 @@ struct KeyedMinMax {
     }
 };
 
+// A tap whose elements are all `value`. As in one that was loaded, its spare bits are 0.
+template <class T, int N>
+ORIEL_DEVICE Pack<T, N> tap_of(Real<T> value) {
+    Real<T> values[N];
+    ORIEL_UNROLL
+    for (Real<T> &each : values)
+        each = value;
+    return pack_of<T, N>(values);
+}
+
 template <class T, class Reducer, bool IS_NARROW = (sizeof(T) < 4)>
 struct Cells {
     typedef ValueOf<Reducer> Cell;
@@ -200,6 +210,57 @@ struct PackCells {
     }
     ORIEL_DEVICE Pack<T, N> finish(const Cell &cell, int /* output */, Real<T> taps) const {
         return inner.template finish_all<N>(cell.of, taps);
+    }
+};
+
+template <class T, class Reducer, int N>
+using CellsOf = typename Choose<N == 1, Cells<T, Reducer>, PackCells<T, Reducer, N>>::Type;
+
+// The same for a kernel that takes a window's taps in their order, which then settles ties.
+template <class T, class Reducer, int N>
+struct CellsInOrder : CellsOf<T, Reducer, N> {
+    typedef CellsOf<T, Reducer, N> Base;
+
+    ORIEL_DEVICE explicit CellsInOrder(const Reducer &given) : Base(given) {}
+
+    ORIEL_DEVICE static uint32_t label_of(const typename Base::Cell &, int /* element */) {
+        return 0;
+    }
+};
+
+// A tap's position may then be any label.
+template <class T, class Real, int N>
+struct CellsInOrder<T, MinMaxIndices<Real>, N> {
+    static constexpr int outputs = 1;
+    struct Cell {
+        Located<Real, uint32_t> of[N];
+    };
+    MinMaxIndices<Real> reducer;
+
+    ORIEL_DEVICE explicit CellsInOrder(const MinMaxIndices<Real> &given) : reducer(given) {}
+
+    ORIEL_DEVICE Cell lift(const Pack<T, N> &tap, const Pack<T, N> &, uint32_t label) const {
+        Cell cell;
+        ORIEL_UNROLL
+        for (int i = 0; i < N; i++)
+            cell.of[i] = internal::lift(reducer, tap[i], label);
+        return cell;
+    }
+    ORIEL_DEVICE Cell combine(Cell earlier, const Cell &later) const {
+        ORIEL_UNROLL
+        for (int i = 0; i < N; i++)
+            earlier.of[i] = append(reducer, earlier.of[i], later.of[i]);
+        return earlier;
+    }
+    ORIEL_DEVICE Pack<T, N> finish(const Cell &cell, int /* output */, Real taps) const {
+        Real results[N];
+        ORIEL_UNROLL
+        for (int i = 0; i < N; i++)
+            results[i] = internal::finish(reducer, cell.of[i], taps);
+        return pack_of<T, N>(results);
+    }
+    ORIEL_DEVICE static uint32_t label_of(const Cell &cell, int element) {
+        return cell.of[element].position;
     }
 };
 

@@ -56,15 +56,8 @@ struct SeparableBlock {
         return Tile::bounded ? p.maps[d].source(at) : at;
     }
 
-    ORIEL_DEVICE static Tap tap_of(Real<T> value) {
-        Real<T> values[Tile::pack];
-        ORIEL_UNROLL
-        for (Real<T> &each : values)
-            each = value;
-        return pack_of<T, Tile::pack>(values);
-    }
     ORIEL_DEVICE Cell identity() const {
-        const Tap nothing = tap_of(p.reducer.padding());
+        const Tap nothing = tap_of<T, Tile::pack>(p.reducer.padding());
         return ops.lift(nothing, nothing, nowhere<uint32_t>());
     }
 
@@ -136,7 +129,7 @@ struct SeparableBlock {
                 is_constant ? 0 : bits_within(first, p.tap_spacing, length, COUNT);
             ORIEL_UNROLL
             for (int i = 0; i < COUNT; i++) {
-                taps[i] = tap_of(has_constant() ? p.pad_value : p.reducer.padding());
+                taps[i] = tap_of<T, Tile::pack>(has_constant() ? p.pad_value : p.reducer.padding());
                 load_if(Global(), wanted & 1U << i, taps[i], stepped(from, i, p.tap_bytes));
             }
         }

@@ -15,6 +15,12 @@ each_fault() {
         'uint32_t(band >= bands.full)' 'uint32_t(band > bands.full)'
     "$1" 'An open window that skips a plane' pool_rules grid/pool/gridwise_pool_volumes.h \
         'i > first && i <= w' 'i > first && i < w'
+    "$1" 'A listed tap that ignores a dilation' instances_pool device/pool_fwd/pool_taps.h \
+        'first_bit(p.all, d) + distance' 'first_bit(p.all, d) + digit'
+    "$1" 'No index for a window that equals its padding' pool_rules grid/pool/gridwise_pool_taps.h \
+        'if (any < 0)' 'if (false)'
+    "$1" 'Copied rows that run on into the next plane' hopper_layers grid/dense/dense_loadings.h \
+        'halo.rows.value() - row' 'halo.rows.value()'
     "$1" 'A tile that cuts a pass in place' pool_rules device/pool_fwd/separable_problem.h \
         'is_in_place && !of[d]' 'false && !of[d]'
     "$1" 'Gathered taps that ignore a dilation' instances_pool device/pool_fwd/tiling.h \

@@ -32,12 +32,13 @@ struct Halo {
     int line_loads, lines, line_chunks;
     Divider across, rows, planes; // `across` threads share a line
     int down;                     // the lines that the threads take at once
+    int thread_lines;             // and the most that one takes
     int spacing[ORIEL_AXES];      // of the staged inputs
     int width, depth;
     Divider phases;
     int phase_pitch, row_pitch, plane_pitch, slice_pitch;
     uint64_t steps[ORIEL_AXES], channel_step, chunk_step;
-    bool is_folded;
+    bool is_folded, caches_slices;
     uint64_t folded_chunks[most_folded_depth / chunk_depth<float>()]; // from the first element
     uint64_t next_channel; // from a channel's last folded tap
     uint64_t first_taps;   // a bit for each depth that starts a channel, or for all with no folding

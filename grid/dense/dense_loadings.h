@@ -13,9 +13,9 @@ ORIEL_DEVICE const T *pointer_to(uintptr_t address) {
     return reinterpret_cast<const T *>(address); // NOLINT(performance-no-int-to-ptr)
 }
 
-template <class T>
+template <bool IS_CACHED, class T>
 ORIEL_DEVICE void copy_or_clear(Slice<T> *to, uintptr_t from, bool is_wanted) {
-    copy_async<16>(to, pointer_to<T>(from), is_wanted);
+    copy_async<16, IS_CACHED>(to, pointer_to<T>(from), is_wanted);
     if (!is_wanted)
         store(Shared(), to->values, Pack<T, Slice<T>::depth>{});
 }
@@ -24,35 +24,77 @@ struct WholeLines {
     ORIEL_DEVICE static int lines(const Halo &halo) { return halo.lines; }
 };
 
+// One slice of each line, where the channels are contiguous.
 template <class T>
-struct SliceLoading : WholeLines {
+struct SliceColumn {
     static constexpr int depth = Slice<T>::depth;
-    struct Loaded {};
     uintptr_t from;
     Slice<T> *to;
     int left; // a line whose depth is this or more has nothing for this thread
 
-    ORIEL_DEVICE SliceLoading(const HaloStaging<T> &s, int load) {
+    ORIEL_DEVICE SliceColumn(const HaloStaging<T> &s, int load) {
         const int column = load / step_slices, half = load % step_slices;
         const int w = s.source(ORIEL_W, s.first_column + column * s.halo.spacing[ORIEL_W]);
         from = s.volume + s.bytes_to(ORIEL_W, w) + half * sizeof(Slice<T>);
         to = s.buffer + half * s.halo.slice_pitch + s.halo.place_of(column);
         left = is_within(w, s.axis[ORIEL_W].in) ? s.cut.depth() - half * depth : 0;
     }
-    ORIEL_DEVICE void fetch(const Halo &halo, Line<T> line, Loaded &) const {
+
+    // Starts copying every chunk of `count` rows of one plane, the first of which reads row `h`.
+    template <bool IS_CACHED>
+    ORIEL_DEVICE void copy_rows(const HaloStaging<T> &s, Line<T> line, int h, int count) const {
         ORIEL_NO_UNROLL
-        for (int i = 0; i < halo.line_chunks; i++, line.next_chunk(halo))
-            copy_or_clear(to + line.to, from + line.from, line.is_inside && line.first < left);
+        for (int chunk = 0; chunk < s.halo.line_chunks; chunk++, line.next_chunk(s.halo)) {
+            const int height = line.is_inside && line.first < left ? s.axis[ORIEL_H].in : 0;
+            const int spacing = s.halo.spacing[ORIEL_H];
+            Slice<T> *row = to + line.to;
+            uintptr_t address = from + line.from + uint64_t(int64_t(h)) * s.halo.steps[ORIEL_H];
+            ORIEL_NO_UNROLL
+            for (int at = h; at < h + count * spacing; at += spacing, row += s.halo.row_pitch) {
+                copy_or_clear<IS_CACHED>(row, address, is_within(at, height));
+                address += uint32_t(spacing) * s.halo.steps[ORIEL_H];
+            }
+        }
     }
-    ORIEL_DEVICE void put(const Halo &, int, const Loaded &) const {}
 };
+
+// A thread's whole share of the slices, by asynchronous copies. Finding a line takes several times
+// as long as starting its copy, so a thread takes neighbouring lines and finds each plane once.
+template <class T>
+ORIEL_DEVICE void copy_slices(const HaloStaging<T> &s, int thread) {
+    const Halo &halo = s.halo;
+    compute_now(thread);
+    const int first_load = halo.across.take_digit(thread);
+    const int begin = thread * halo.thread_lines,
+              end = least(begin + halo.thread_lines, halo.lines);
+    ORIEL_NO_UNROLL
+    for (int load = first_load; load < halo.line_loads; load += halo.across.value()) {
+        const SliceColumn<T> column(s, load);
+        ORIEL_NO_UNROLL
+        for (int number = begin, count = 0; number < end; number += count) {
+            int plane = number;
+            const int row = halo.rows.take_digit(plane);
+            const int d = s.source(ORIEL_D, s.first_plane + plane * halo.spacing[ORIEL_D]);
+            const Line<T> line = {
+                is_within(d, s.axis[ORIEL_D].in), s.first_chunk * chunk_depth<T>(),
+                s.bytes_to(ORIEL_D, d) + uint32_t(s.first_chunk) * halo.chunk_step,
+                plane * halo.plane_pitch + row * halo.row_pitch};
+            count = halo.maps[ORIEL_H].is_mapped ? 1 : least(halo.rows.value() - row, end - number);
+            const int h = s.source(ORIEL_H, s.first_row + row * halo.spacing[ORIEL_H]);
+            if (halo.caches_slices)
+                column.template copy_rows<true>(s, line, h, count);
+            else
+                column.template copy_rows<false>(s, line, h, count);
+        }
+    }
+}
 
 // The same slices by way of registers, where tf32 is rounded. It takes each chunk of a line as a
 // line of its own.
 template <class T>
-struct HeldSliceLoading : SliceLoading<T> {
+struct HeldSliceLoading : SliceColumn<T> {
     typedef Pack<T, Slice<T>::depth> Loaded;
-    using SliceLoading<T>::SliceLoading;
+    using SliceColumn<T>::SliceColumn;
 
     ORIEL_DEVICE static int lines(const Halo &halo) { return halo.lines * halo.line_chunks; }
 
@@ -88,9 +130,9 @@ struct RunLoading : WholeLines {
         for (int i = 0; i < halo.line_chunks; i++, line.next_chunk(halo)) {
             ORIEL_UNROLL
             for (int half = 0; half < step_slices; half++)
-                copy_or_clear(to + line.to + half * halo.slice_pitch,
-                              from + line.from + half * depth * halo.channel_step,
-                              line.is_inside && line.first + half * depth < left);
+                copy_or_clear<false>(to + line.to + half * halo.slice_pitch,
+                                     from + line.from + half * depth * halo.channel_step,
+                                     line.is_inside && line.first + half * depth < left);
         }
     }
     ORIEL_DEVICE void put(const Halo &, int, const Loaded &) const {}

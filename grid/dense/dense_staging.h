@@ -51,7 +51,7 @@ struct BlockStaging {
             if ((stages_through_registers() || is_tf32(T())) && p.halo.loading == Loading::SLICES)
                 staging.template stage<HeldSliceLoading<T>, held_slices>(thread);
             else if (p.halo.loading == Loading::SLICES)
-                staging.template stage<SliceLoading<T>, 1>(thread);
+                copy_slices(staging, thread);
             else if (sizeof(T) == 2 && p.halo.loading == Loading::PAIRS)
                 staging.template stage<PairLoading<T>, 1>(thread);
             else if (sizeof(T) == 2 && p.halo.loading == Loading::TAPS)

@@ -18,7 +18,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
         return;
     const auto &p = read_when_needed(params);
     const int number = p.tiling.first_job + block_in_grid();
-    const Job job = p.tiling.job(p.cut, p.partials.splits, number);
+    const Job job = p.tiling.job(p.cut, p.partials.splits, int(wave_uniform(number)));
     const int thread = thread_in_block(), warpgroup = int(wave_uniform(thread / warpgroup_threads));
     Slice<T> *weights = shared_memory<Slice<T>>(), *inputs = weights + p.halo.start;
     const Operand<T> left = {inputs + first_row_of_wave(thread) / 8 * p.halo.eight_rows,

@@ -26,8 +26,10 @@ struct PipelineParams : DenseParams<T, Epilogue> {
     Divider producer_threads;
 };
 
-template <class Kind, int BATCH, class T, class Epilogue>
-ORIEL_DEVICE void produce_with(const PipelineParams<T, Epilogue> &p, int producer) {
+// `stage_inputs(staging, thread)` brings a thread's share of a halo.
+template <class T, class Epilogue, class StageInputs>
+ORIEL_DEVICE void produce_by(const PipelineParams<T, Epilogue> &p, int producer,
+                             const StageInputs &stage_inputs) {
     const int thread = thread_in_block() & (p.producer_threads.value() - 1);
     unsigned stages_seen = 0;
     PipelineState state = {};
@@ -44,13 +46,20 @@ ORIEL_DEVICE void produce_with(const PipelineParams<T, Epilogue> &p, int produce
             if (thread == p.producer_threads.value() - 1)
                 copy_bulk(shared_address(weights), p.weights.packed_stage(p.cut, job, stage),
                           p.cut.stage_slices() * int(sizeof(Slice<T>)), state.full_barrier());
-            halo_of(p.op, p.cut, p.halo, job, stage, inputs).template stage<Kind, BATCH>(thread);
+            stage_inputs(halo_of(p.op, p.cut, p.halo, job, stage, inputs), thread);
             commit_copies();
             wait_copies<0>();
             publish_shared_writes();
             arrive_at(state.full_barrier()); // By every lane, or Racecheck reports a race.
         }
     }
+}
+
+template <class Kind, int BATCH, class T, class Epilogue>
+ORIEL_DEVICE void produce_with(const PipelineParams<T, Epilogue> &p, int producer) {
+    produce_by(p, producer, [](const HaloStaging<T> &staging, int thread) {
+        staging.template stage<Kind, BATCH>(thread);
+    });
 }
 
 // BATCH is how many chunks of inputs a producer's thread has the registers for.
@@ -60,7 +69,8 @@ ORIEL_DEVICE void produce(const PipelineParams<T, Epilogue> &p, int producer) {
     if (!half && p.halo.loading == Loading::SLICES)
         produce_with<HeldSliceLoading<T>, 3 * BATCH>(p, producer);
     else if (p.halo.loading == Loading::SLICES)
-        produce_with<SliceLoading<T>, 1>(p, producer);
+        produce_by(p, producer,
+                   [](const HaloStaging<T> &s, int thread) { copy_slices(s, thread); });
     else if (half && p.halo.loading == Loading::RUNS)
         produce_with<RunLoading<T>, 1>(p, producer);
     else if (half && p.halo.loading == Loading::PAIRS)

@@ -258,13 +258,32 @@ struct TileStep {
             for (int r = 0; r < ROWS; r++)
                 rows[r] = Form::left(all_rows.moved(offsets[r]), lane);
             ORIEL_UNROLL
-            for (int c = 0; c < COLUMNS; c++) {
-                const typename Form::Right columns =
-                    Form::right(all_columns.moved(2 * c * right.eight_rows), lane);
-                ORIEL_UNROLL
-                for (int r = 0; r < ROWS; r++)
-                    Form::multiply(sums[r][c], rows[r], columns);
-            }
+            for (int c = 0; c < COLUMNS; c++)
+                multiply(Form(), c, rows,
+                         Form::right(all_columns.moved(2 * c * right.eight_rows), lane));
+        }
+    }
+
+  private:
+    typedef Form<ORIEL_MATRIX_NONE, T> Plain;
+
+    template <class Form>
+    ORIEL_DEVICE void multiply(Form, int c, const typename Form::Left (&rows)[ROWS],
+                               const typename Form::Right &columns) const {
+        ORIEL_UNROLL
+        for (int r = 0; r < ROWS; r++)
+            Form::multiply(sums[r][c], rows[r], columns);
+    }
+
+    // Neighbouring multiply-adds share an operand, so that fewer wait for a bank of registers.
+    ORIEL_DEVICE void multiply(Plain, int c, const typename Plain::Left (&rows)[ROWS],
+                               const typename Plain::Right &columns) const {
+        ORIEL_UNROLL
+        for (int i = 0; i < Plain::depth * 4 * 2 * ROWS; i++) {
+            const int k = i / (8 * ROWS), column = i / (2 * ROWS) % 4, turn = i % (2 * ROWS);
+            const int row = column % 2 == 0 ? turn : 2 * ROWS - 1 - turn;
+            sums[row / 2][c][row % 2 * 4 + column] +=
+                rows[row / 2].lines[row % 2][k] * columns.lines[column][k];
         }
     }
 };

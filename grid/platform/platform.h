@@ -56,7 +56,8 @@ ORIEL_DEVICE T *shared_memory();
 // If `wanted`, starts a copy of 4, 8 or 16 bytes, aligned at both ends. `commit_copies` makes a
 // group of the copies this thread has started, and `wait_copies` returns when at most its latest
 // PENDING groups are unfinished. Other threads may read the data after the next `sync_block`.
-template <int BYTES>
+// A copy of 16 bytes bypasses the L1 unless it `IS_CACHED`.
+template <int BYTES, bool IS_CACHED = false>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted = true);
 ORIEL_DEVICE void commit_copies();
 template <int PENDING>

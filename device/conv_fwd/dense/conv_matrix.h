@@ -16,6 +16,7 @@ struct MatrixCosts {
                             wait = 1600;
     static constexpr double whole_last = 9.1, whole_square = 11, whole_row = 8, partial = 5.2;
     static constexpr double single_last = 18, single_square = 16, single_row = 11;
+    static constexpr double halved_output = 0.52, torn_output = 0.95;
     static constexpr double adding = 2400, added = 0.45, stored = 1.7, scattered = 2.6;
 };
 
@@ -35,6 +36,7 @@ inline double matrix_microseconds(const DenseLayout &layout) {
 template <class Tile, class T, class Epilogue>
 struct MatrixKernel {
     typedef DenseParams<T, Epilogue> Params;
+    typedef MatrixCosts Costs;
     static constexpr int resident_blocks = matrix_resident_blocks;
     static constexpr bool transposes = false, needs_packed_weight = false;
 

@@ -4,6 +4,7 @@
 
 #include <oriel/device/conv_fwd/dense/conv_matrix.h>
 #include <oriel/grid/dense/gridwise_conv_matrix_sm90.h>
+#include <oriel/grid/platform/tma.h>
 
 namespace oriel {
 namespace internal {
@@ -22,6 +23,13 @@ const char *refuse_all_but_hopper(const oriel_problem &p) {
     return nullptr;
 }
 
+// Likewise for a kernel that copies by TMA.
+template <class Params, void (*KERNEL)(Params)>
+const char *refuse_all_but_tma(const oriel_problem &p) {
+    const char *reason = refuse_all_but_hopper<Params, KERNEL>(p);
+    return reason || can_encode_tensor_maps() ? reason : "a driver as new as the CUDA runtime";
+}
+
 struct PipelineCosts {
     static constexpr double start = 6100, job = 1200, stage = 82, line = 0.6, weight_slice = 0.035;
     static constexpr double slices = 2.8, pairs = 2.5, taps = 1.4, runs = 1.1, few = 1.1,
@@ -35,6 +43,7 @@ struct PipelineCosts {
     static constexpr double lone_taps = 1.4;
     static constexpr double whole_last = 6.8, whole_square = 9.8, whole_row = 6.3, partial = 9.4;
     static constexpr double single_last = 30, single_square = 25, single_row = 19;
+    static constexpr double halved_output = 0.78, torn_output = 1.5;
     static constexpr double adding = 1700, added = 0.7, stored = 1.2, scattered = 2.6;
 };
 
@@ -68,6 +77,7 @@ inline double pipeline_microseconds(const DenseLayout &layout) {
 template <class Tile, class T, class Epilogue>
 struct PipelineKernel {
     typedef PipelineParams<T, Epilogue> Params;
+    typedef PipelineCosts Costs;
     static constexpr int resident_blocks = 1;
     static constexpr bool transposes = sizeof(T) == 2, needs_packed_weight = true;
 

@@ -64,10 +64,22 @@ struct DenseMethod : Method {
         return Kernel::microseconds(lay_out(p));
     }
 
+    // Patches are rows if the stores of squares alone would take longer.
     static DenseLayout lay_out(const DenseProblem &p) {
-        return DenseLayout::choose(p, {warpgroups * Tile::patches, Tile::columns, chunk_depth<T>(),
-                                       Kernel::stage_bytes(p), Kernel::resident_blocks,
-                                       Kernel::transposes, sizeof(T) == 4 && !is_tf32(T())});
+        const DenseKernel kernel = {
+            warpgroups * Tile::patches,     Tile::columns,           chunk_depth<T>(),
+            Kernel::stage_bytes(p),         Kernel::resident_blocks, Kernel::transposes,
+            sizeof(T) == 4 && !is_tf32(T())};
+        const DenseLayout layout = DenseLayout::choose(p, kernel, true);
+        const double torn = torn_clocks<typename Kernel::Costs>(layout);
+        if (torn == 0)
+            return layout;
+        DenseProblem aligned = p;
+        aligned.aligned = true;
+        DenseLayout rows = DenseLayout::choose(aligned, kernel, false);
+        const double clocks = Kernel::microseconds(rows) * p.tuning.clocks_per_microsecond;
+        rows.p = &p;
+        return clocks < torn ? rows : layout;
     }
 
     // Gives the place of the packed weights.

@@ -40,6 +40,12 @@ struct DenseLayout {
 
     bool has_short_rows() const { return p->output.channel != 1 && length(ORIEL_W) < 16; }
 
+    // The rows of such patches share sectors of the output with patches that are stored much later.
+    bool tears_sectors() const {
+        return square_patches && oriel_facts_of(p->dtype).bytes == 2 && p->output.channel != 1 &&
+               p->output.axis[ORIEL_W] == 1 && p->output.axis[ORIEL_H] % 16 != 0;
+    }
+
     // ---- Stages
 
     int64_t all_chunks() const { return oriel_ceil_div(p->depth(), kernel.chunk); }
@@ -143,14 +149,15 @@ struct DenseLayout {
                (double(stages()) * double(2 * products + staging + 80) / 2 + double(results));
     }
 
-    // Tries both shapes of patch in each box of patches, but none that is twice as long as the
+    // Tries each shape of patch in each box of patches, but none that is twice as long as the
     // output along D or H.
-    static DenseLayout choose(const DenseProblem &p, const DenseKernel &kernel) {
+    static DenseLayout choose(const DenseProblem &p, const DenseKernel &kernel,
+                              bool may_be_square) {
         DenseLayout layout = {&p, kernel, true, {}, {}, 1}, best = layout;
         double lowest = INFINITY;
         for (int64_t d = 1; d <= kernel.patches && d < 2 * p.axis[ORIEL_D].out; d *= 2) {
             for (int64_t h = 1; d * h <= kernel.patches; h *= 2) {
-                for (int shape = 0; shape < 2; shape++) {
+                for (int shape = may_be_square ? 0 : 1; shape < 2; shape++) {
                     layout.square_patches = shape == 0;
                     if (h / 2 * layout.patch_length(ORIEL_H) >= p.axis[ORIEL_H].out)
                         continue;

@@ -141,6 +141,7 @@ inline void lower_loads(const DenseLayout &layout, int threads, Halo &halo) {
         int(layout.chunks / halo.line_chunks * layout.span(ORIEL_H) * layout.span(ORIEL_D));
     halo.across = divider(threads_across(halo.line_loads, halo.lines, threads));
     halo.down = threads / halo.across.value();
+    halo.thread_lines = ceil_div(halo.lines, halo.down);
     halo.rows = divider(layout.span(ORIEL_H));
     halo.planes = divider(layout.span(ORIEL_D));
     halo.width = width;
@@ -151,12 +152,21 @@ inline void lower_loads(const DenseLayout &layout, int threads, Halo &halo) {
         halo.spacing[a] = int(layout.spacing(a));
 }
 
+// Where a line of the cache holds several places, copies through the L1 are up to a quarter quicker
+// if a stride scatters them or they straddle sectors. Elsewhere they are up to a quarter slower.
+inline bool caches_slices(const DenseLayout &layout) {
+    const int64_t place_bytes =
+        layout.p->input.axis[ORIEL_W] * int64_t(oriel_facts_of(layout.p->dtype).bytes);
+    return place_bytes < 128 && (layout.stride(ORIEL_W) > 1 || place_bytes % 32 != 0);
+}
+
 inline void lower_steps(const DenseLayout &layout, Halo &halo) {
     const DenseProblem &p = *layout.p;
     const uint64_t bytes = oriel_facts_of(p.dtype).bytes, taps = p.folded_taps;
     for (int a = 0; a < ORIEL_AXES; a++)
         halo.steps[a] = p.input.axis[a] * bytes;
     halo.is_folded = p.folded_taps > 1;
+    halo.caches_slices = caches_slices(layout);
     halo.channel_step = p.input.channel * bytes;
     halo.chunk_step = halo.is_folded ? 0 : layout.kernel.chunk * halo.channel_step;
     halo.next_channel = halo.channel_step - (taps - 1) * halo.steps[ORIEL_W];

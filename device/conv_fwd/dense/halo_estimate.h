@@ -73,6 +73,17 @@ struct HaloClocks {
     }
 };
 
+// The L2 is slow to take the parts of a sector at different times. That is a floor of its own.
+template <class Costs>
+double torn_clocks(const DenseLayout &layout) {
+    const DenseProblem &p = *layout.p;
+    if (!layout.tears_sectors() || layout.splits() > 1)
+        return 0;
+    const bool has_halves = p.output.axis[ORIEL_H] % run_length == 0;
+    return double(oriel_outputs(&p)) / p.device.compute_units *
+           (has_halves ? +Costs::halved_output : +Costs::torn_output);
+}
+
 // `work` is the clocks of the busiest compute unit.
 template <class Costs>
 double halo_microseconds(const DenseLayout &layout, double work) {
@@ -84,7 +95,7 @@ double halo_microseconds(const DenseLayout &layout, double work) {
                                                            (p.output.channel == 1 ? Costs::scattered
                                                                                   : Costs::stored));
     return (Costs::start + packing_clocks(p, layout.packed_slices()) +
-            overlapped(work, memory_clocks(p)) + adding) /
+            most(overlapped(work, memory_clocks(p)), torn_clocks<Costs>(layout)) + adding) /
            p.tuning.clocks_per_microsecond;
 }
 

@@ -146,7 +146,7 @@ ORIEL_DEVICE void load_shared_if(uint32_t wanted, uint32_t (&words)[(BYTES + 3) 
     }
 }
 
-template <int BYTES>
+template <int BYTES, bool IS_CACHED>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
     typedef WordVector<BYTES / 4> Vector;

@@ -33,7 +33,7 @@ ORIEL_DEVICE T *shared_memory() {
     return static_cast<T *>(cpu::this_block().shared);
 }
 
-template <int BYTES>
+template <int BYTES, bool IS_CACHED>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
     if (wanted)

@@ -149,12 +149,12 @@ ORIEL_DEVICE void prefetch_global(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-template <int BYTES>
+template <int BYTES, bool IS_CACHED>
 ORIEL_DEVICE void copy_async(void *shared, const void *global, bool wanted) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16, "a copy is 4, 8 or 16 bytes");
 #ifdef ORIEL_HAS_SM80
     const uint32_t to = shared_address(shared);
-    if (BYTES == 16) // Only this size can bypass the L1.
+    if (BYTES == 16 && !IS_CACHED)
         asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global [%0], "
                      "[%1], 16; }" ::"r"(to),
                      "l"(global), "r"(uint32_t(wanted))

@@ -39,7 +39,7 @@ inline const char *refuse_to_reverse(const oriel_problem &p) {
 inline double reversing_microseconds(const oriel_problem &p) {
     const double bytes = 2 * double(count_weights(p)) * double(oriel_facts_of(p.dtype).bytes);
     return ReversingCosts::launch / p.tuning.clocks_per_microsecond +
-           ReversingCosts::byte * bytes / (p.device.compute_units * p.tuning.bytes_per_microsecond);
+           ReversingCosts::byte * roofline(p, bytes, 0, 0);
 }
 
 // Gives the place of the copy, in the workspace.

@@ -19,7 +19,7 @@ struct TapShape {
 
 struct TapsCosts {
     static constexpr double tile = 180, step = 15, product = 0.94; // instructions
-    static constexpr double read = 5; // clocks of shared memory, for a pack in each of 32 lanes
+    static constexpr double read = 7; // clocks of shared memory, for a pack in each of 32 lanes
 };
 
 struct TapsLayout {

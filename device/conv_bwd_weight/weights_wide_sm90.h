@@ -5,6 +5,7 @@
 #include <oriel/device/conv_bwd_weight/wide_layout.h>
 #include <oriel/device/conv_bwd_weight/wide_maps.h>
 #include <oriel/device/conv_fwd/dense/conv_matrix_sm90.h>
+#include <oriel/device/core/remembered.h>
 #include <oriel/grid/backward/gridwise_weights_wide_sm90.h>
 
 namespace oriel {
@@ -23,11 +24,16 @@ struct WeightsWideMethod : Method {
         const char *reason = refuse_inexact<T>(p);
         reason = reason ? reason : refuse_weight_sums(p);
         reason = reason ? reason : refuse_panels(p);
-        reason = reason ? reason : refuse_all_but_hopper<Params, weights_wide_sm90<T>>(p);
-        return reason || can_encode_tensor_maps() ? reason : "a driver as new as the CUDA runtime";
+        return reason ? reason : refuse_all_but_tma<Params, weights_wide_sm90<T>>(p);
     }
 
-    static double estimate(const oriel_problem &p) { return WideWeightsLayout::choose(p).time; }
+    static WideWeightsLayout lay_out(const oriel_problem &p) {
+        WideWeightsLayout layout = remembered(p, [&] { return WideWeightsLayout::choose(p); });
+        layout.p = &p;
+        return layout;
+    }
+
+    static double estimate(const oriel_problem &p) { return lay_out(p).time; }
 
     static void lower_layout(const WideWeightsLayout &layout, Params &params) {
         const oriel_problem &p = *layout.p;
@@ -50,7 +56,7 @@ struct WeightsWideMethod : Method {
     }
 
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        const WideWeightsLayout layout = WideWeightsLayout::choose(p);
+        const WideWeightsLayout layout = lay_out(p);
         const WeightSplits<Exact<T>> splits(p, layout.splits, weight_terms(p), schedule);
         Launch<Params> launch(schedule);
         Params &params = launch.params;

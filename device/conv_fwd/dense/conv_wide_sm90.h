@@ -51,10 +51,8 @@ struct WideMethod : Method {
 
     static const char *device_refusal(const oriel_problem &p) {
         const char *reason = refuse_inexact<T>(p);
-        reason = reason
-                     ? reason
-                     : refuse_all_but_hopper<Params, conv_wide_sm90<T, Epilogue, IS_TRANSPOSED>>(p);
-        return reason || can_encode_tensor_maps() ? reason : "a driver as new as the CUDA runtime";
+        return reason ? reason
+                      : refuse_all_but_tma<Params, conv_wide_sm90<T, Epilogue, IS_TRANSPOSED>>(p);
     }
 
     static const char *refusal(const oriel_problem &p) {

@@ -28,8 +28,7 @@ inline double memory_clocks(const oriel_problem &p) {
     }
     const double bytes =
         (inputs + weights + double(oriel_outputs(&p))) * double(oriel_facts_of(p.dtype).bytes);
-    return bytes / (p.device.compute_units * p.tuning.bytes_per_microsecond) *
-           p.tuning.clocks_per_microsecond;
+    return roofline(p, bytes, 0, 0) * p.tuning.clocks_per_microsecond;
 }
 
 inline double packing_clocks(const oriel_problem &p, int64_t slices) {

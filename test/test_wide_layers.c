@@ -96,6 +96,10 @@ static test_problem draw_turned(ref_random *random) {
     oriel_conv_desc *desc = &problem.conv;
     desc->weight.layout = ORIEL_CHANNELS_FIRST;
     desc->input.layout = chance(random, 80) ? ORIEL_CHANNELS_FIRST : ORIEL_CHANNELS_LAST;
+    if (desc->input.layout == ORIEL_CHANNELS_FIRST && chance(random, 50)) { /* not whole packs */
+        desc->weight.lengths[0] -= ref_random_int(random, 0, 6);
+        desc->weight.lengths[1] = desc->input.lengths[1] -= ref_random_int(random, 0, 6);
+    }
     desc->weight.lengths[REF_RANK - 1] = desc->pad_after[REF_SPATIAL_AXES - 1] = 3;
     desc->stride[REF_SPATIAL_AXES - 1] = desc->dilation[REF_SPATIAL_AXES - 1] = 1;
     if (chance(random, 40)) {
@@ -165,8 +169,12 @@ START_TEST(random_data_gradients_match_the_reference) {
     ref_random random = {test_seed()};
     for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
         test_problem forward = DRAWS[left % COUNT_OF(DRAWS)](&random);
-        if (forward.conv.input.dtype == ORIEL_F32) /* Its weights' rows are the output channels. */
-            forward.conv.weight.lengths[0] += -forward.conv.weight.lengths[0] & 3;
+        int64_t *channels =
+            forward.conv.weight.lengths; /* Those along its weights' rows are whole. */
+        if (forward.conv.input.dtype == ORIEL_F32)
+            channels[0] += -channels[0] & 3;
+        else
+            forward.conv.input.lengths[1] = channels[1] += -channels[1] & 7;
         if (!is_quick(&forward))
             continue;
         const test_problem problem =

@@ -54,6 +54,11 @@ typedef struct oriel_problem {
 
     size_t copy_bytes; /* as the selection allows */
     bool aligned;      /* as ORIEL_IS_ALIGNED says (draft.h) */
+
+    /* The tensors are copies whose channels are last, and are filled out with zeros to whole packs.
+     * So are the weights, unless the problem is transposed. */
+    bool has_filled_packs;
+
     oriel_device_limits device;
     oriel_tuning tuning;
 } oriel_problem;

@@ -1,6 +1,7 @@
-// Internal. Copies a tensor to a packed channels-last one, or back, bit for bit. A block turns 64
-// places by 8 slices of channels in shared memory. Lanes lie along the places on one side, where
-// any pitch and alignment will do, and along the slices on the other. Memory bounds it.
+// Internal. Copies a tensor to a packed channels-last one, or back, bit for bit. Zeros fill out
+// its last slice. A block turns 64 places by 8 slices of channels in shared memory. Lanes lie along
+// the places on one side, where any pitch and alignment will do, and along the slices on the other.
+// Memory bounds it.
 #ifndef ORIEL_GRID_DENSE_GRIDWISE_TURN_CHANNELS_H
 #define ORIEL_GRID_DENSE_GRIDWISE_TURN_CHANNELS_H
 
@@ -22,7 +23,7 @@ struct TurningParams {
     ShortStrides strides;
     Slice<T> *packed;
     FlatNumbering places;
-    int slices; // of a place
+    int channels, slices; // of a place
     Divider slice_tiles;
     bool is_back;
 };
@@ -93,11 +94,11 @@ class TurningBlock : TurningTile {
         const Seat seat = along_places(0);
         const Place place =
             p.places.place(first_place + seat.row, (first_slice + seat.slice) * depth);
+        const int channels = exists(seat) ? p.channels - place.channel : 0;
         T *first = moved(p.spread, 1, p.strides.to(place));
         ORIEL_UNROLL
         for (int i = 0; i < own_slices * depth; i++)
-            visit(exists(along_places(i / depth)), i / depth, i % depth,
-                  stepped(first, i, int(p.strides.channel)));
+            visit(i < channels, i / depth, i % depth, stepped(first, i, int(p.strides.channel)));
     }
 
     template <class Visit>

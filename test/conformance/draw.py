@@ -167,7 +167,23 @@ def draw_arithmetic(random: Random, problem: Problem) -> Problem:
     )
 
 
+def draw_deep_layer(random: Random) -> Problem:
+    """Many channels on few places, in either layout. Some matrix kernels take nothing less."""
+    axes = random.choice((2, 3))
+    size, step, pad = random.choice(((1, 1, 0), (2, 2, 0), (3, 1, 1), (3, 2, 1)))
+    lengths = (random.randint(2, 9) for _ in range(axes))
+    shape = (random.choice((1, 2)), random.choice((16, 20, 32, 72)), *lengths)
+    window, stride, dilation, padding = ((value,) * axes for value in (size, step, 1, pad))
+    dtype, channels_last = random.choice(("f16", "bf16", "f32")), random.random() < 0.5
+    problem = Problem(
+        "conv", dtype, shape, window, stride, dilation, padding, padding, channels_last, "zero"
+    )
+    return replace(problem, groups=1, out_channels=random.choice((16, 20, 32, 64)))
+
+
 def draw_convolution(random: Random) -> Problem:
+    if random.random() < 0.1:
+        return draw_arithmetic(random, draw_deep_layer(random))
     problem = draw_arithmetic(random, draw_geometry(random, "conv"))
     channels = problem.shape[1]
     if problem.result_dtype in ("f32", "f64") and random.random() < 0.15:

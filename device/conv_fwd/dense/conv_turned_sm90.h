@@ -47,8 +47,8 @@ struct ConvTurnedMethod : Method {
             return reason;
         given.aligned = true;
         const PackedProblem p(given);
-        if (p.groups > 1 || oriel_out_volume(&p) == 1 || p.in_channels % p.flat.slice_depth != 0)
-            return "one group, several places, and channels in whole packs";
+        if (p.groups > 1 || oriel_out_volume(&p) == 1)
+            return "one group, and several places";
         return p.packs_weights && !Wide::refusal(p) ? nullptr : Turned::refusal(p);
     }
 

@@ -19,22 +19,24 @@ struct TurnedProblem : oriel_problem {
     int64_t input_bytes, output_bytes;
 
     explicit TurnedProblem(const oriel_problem &given) : oriel_problem(given), gathered(input) {
-        int64_t stride = in_channels;
-        for (int a = ORIEL_AXES - 1; a >= 0; stride *= axis[a--].in) {
+        const int64_t element_bytes = int64_t(oriel_facts_of(dtype).bytes);
+        const int64_t pack = ORIEL_PACK_BYTES / element_bytes;
+        input = {oriel_round_up(in_channels, pack), 1, {}};
+        output = {oriel_round_up(out_channels, pack), 1, {}};
+        for (int a = ORIEL_AXES - 1; a >= 0; a--) {
             if (!is_transposed && axis[a].window == 1 && axis[a].pad_before == 0 &&
                 oriel_reach_after(&axis[a]) == 0) {
                 gathered.axis[a] *= axis[a].stride;
                 axis[a] = oriel_plain_axis(axis[a].out);
             }
-            input.axis[a] = stride;
+            input.axis[a] = input.sample;
+            input.sample *= axis[a].in;
+            output.axis[a] = output.sample;
+            output.sample *= axis[a].out;
         }
-        input.channel = 1;
-        input.sample = stride;
-        output = oriel_packed_output(this, true);
-        aligned = true;
-        const int64_t element_bytes = int64_t(oriel_facts_of(dtype).bytes);
-        input_bytes = samples * stride * element_bytes;
-        output_bytes = oriel_outputs(this) * element_bytes;
+        aligned = has_filled_packs = true;
+        input_bytes = samples * input.sample * element_bytes;
+        output_bytes = samples * output.sample * element_bytes;
     }
 };
 
@@ -48,8 +50,6 @@ struct TurnedTensors : Method {
         if (!oriel_is_packed(&given) || given_bytes > INT32_MAX ||
             size_t(p.input_bytes + p.output_bytes) > least(p.copy_bytes, size_t(INT32_MAX)))
             return "packed channels-first tensors, and the selection.copy_bytes to copy them";
-        if (p.in_channels % Slice<T>::depth != 0)
-            return "channels in whole packs";
         return Inner::refusal(p);
     }
 
@@ -58,8 +58,7 @@ struct TurnedTensors : Method {
         const double bytes = double(p.input_bytes + p.output_bytes * (1 + p.has_residual));
         return Inner::estimate(p) +
                (2 + p.has_residual) * TurningCosts::launch / p.tuning.clocks_per_microsecond +
-               TurningCosts::byte * 2 * bytes /
-                   (p.device.compute_units * p.tuning.bytes_per_microsecond);
+               TurningCosts::byte * roofline(p, 2 * bytes, 0, 0);
     }
 
     // Copies a tensor that has the lengths of one side of `p`.
@@ -74,7 +73,8 @@ struct TurnedTensors : Method {
         launch.bind(params.packed, packed);
         params.strides = in_bytes(strides, sizeof(T));
         params.places = number_flatly(p, is_input ? &oriel_axis::in : &oriel_axis::out, places);
-        params.slices = int(is_input ? p.in_channels : p.out_channels) / Slice<T>::depth;
+        params.channels = int(is_input ? p.in_channels : p.out_channels);
+        params.slices = ceil_div(params.channels, int(Slice<T>::depth));
         params.slice_tiles = divider(ceil_div(params.slices, TurningTile::slices));
         params.is_back = role == ORIEL_OUTPUT;
         launch.may_start_early();

@@ -11,11 +11,13 @@ namespace internal {
 class MappedTensor {
   public:
     static MappedTensor input(const WideProblem &p) {
-        return {p, p.has_channels_first(), p.input, p.samples, p.in_channels, &oriel_axis::in};
+        return {p,         p.has_channels_first(),   p.input,
+                p.samples, filled(p, p.in_channels), &oriel_axis::in};
     }
     static MappedTensor weight(const WideProblem &p) {
+        const int64_t inputs = p.is_transposed ? p.in_channels : filled(p, p.in_channels);
         if (!p.transposes_weights())
-            return {p, false, p.weight, p.out_channels, p.in_channels, &oriel_axis::window};
+            return {p, false, p.weight, p.out_channels, inputs, &oriel_axis::window};
         return {p,
                 false,
                 with_channels_swapped(p.weight),
@@ -24,7 +26,8 @@ class MappedTensor {
                 &oriel_axis::window};
     }
     static MappedTensor output(const WideProblem &p) {
-        return {p, p.has_channels_first(), p.output, p.samples, p.out_channels, &oriel_axis::out};
+        return {p,         p.has_channels_first(),    p.output,
+                p.samples, filled(p, p.out_channels), &oriel_axis::out};
     }
 
     bool can_be_mapped() const {
@@ -59,6 +62,11 @@ class MappedTensor {
     int bytes;
     bool is_first; // its channels
     int64_t lengths[tma_rank], strides[tma_rank];
+
+    static int64_t filled(const WideProblem &p, int64_t channels) {
+        return oriel_round_up(channels,
+                              p.has_filled_packs ? ORIEL_PACK_BYTES / p.element_bytes : 1);
+    }
 
     MappedTensor(const oriel_problem &p, bool has_channels_first, const oriel_strides &given,
                  int64_t samples, int64_t channels, int64_t oriel_axis::*length)

@@ -65,7 +65,7 @@ endif()
 
 set(names large long_sums pool_rules conv_rules boundaries separable wide_layers locality running races
           planning parts errors reference accuracy batches platform adaptive pool_gradients
-          conv_gradients transposed gradient_errors stage_rules)
+          conv_gradients transposed gradient_errors stage_rules batch_norm)
 if(NOT ORIEL_SANITIZE)
   list(APPEND names long_axes) # It is about launch limits, and would take minutes sanitized.
 endif()

@@ -52,6 +52,10 @@ oriel_instance_list oriel_conv_bwd_weight_i8(void);
 oriel_instance_list oriel_conv_bwd_weight_u16(void);
 oriel_instance_list oriel_conv_bwd_weight_i16(void);
 
+/* Takes a checked `norm` with no defaults left, and gives the runtime's error code. */
+int oriel_launch_folding(const oriel_batch_norm *norm, void *scale, void *bias,
+                         oriel_stream stream);
+
 /* Whether the build was told to compile no kernels for this type. */
 bool oriel_is_left_out(oriel_dtype dtype);
 

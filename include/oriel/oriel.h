@@ -376,6 +376,27 @@ ORIEL_API oriel_status oriel_run(const oriel_plan *plan, const oriel_buffers *bu
 ORIEL_API oriel_status oriel_pack_weight(const oriel_plan *plan, const void *weight,
                                          void *packed_weight, oriel_stream stream);
 
+/* A batch normalisation in inference: `weight * (x - mean) / sqrt(variance + epsilon) + bias`,
+ * where x is a convolution's sum plus `conv_bias`. Each vector is `channels` packed values on the
+ * device. */
+typedef struct oriel_batch_norm {
+    oriel_dtype dtype;        /* Of the vectors: f32 (the default), f16, bf16 or f64. */
+    oriel_dtype result_dtype; /* That of the convolution's output. Default: `dtype`. */
+    int64_t channels;
+    const void *mean;
+    const void *variance;
+    const void *weight;    /* Optional, like the next two. Default: ones. */
+    const void *bias;      /* Default: zeros. */
+    const void *conv_bias; /* Likewise. */
+    double epsilon;        /* Zero adds nothing. */
+    int64_t reserved[8];
+} oriel_batch_norm;
+
+/* Queues the work of writing the `scale` and `bias` with which a convolution's run does `norm` too.
+ * Like a run, it can be captured in a graph. */
+ORIEL_API oriel_status oriel_fold_batch_norm(const oriel_batch_norm *norm, void *scale, void *bias,
+                                             oriel_stream stream);
+
 /* ---- The GPU runtime, for programs that include no HIP header -------------------------------- */
 
 typedef struct oriel_device_info {

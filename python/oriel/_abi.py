@@ -262,6 +262,24 @@ class Buffers(Struct):
     )
 
 
+class BatchNorm(Struct):
+    if not TYPE_CHECKING:
+        __setattr__ = Structure.__setattr__  # As for Buffers.
+
+    _fields_ = (
+        ("dtype", c_enum),
+        ("result_dtype", c_enum),
+        ("channels", c_int64),
+        ("mean", c_void_p),
+        ("variance", c_void_p),
+        ("weight", c_void_p),
+        ("bias", c_void_p),
+        ("conv_bias", c_void_p),
+        ("epsilon", c_double),
+        ("reserved", c_int64 * 8),
+    )
+
+
 class DeviceInfo(Struct):
     _fields_ = (
         ("name", c_char * 256),
@@ -302,6 +320,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "oriel_conv_part": (Status, POINTER(ConvDesc), POINTER(Box), POINTER(Part)),
     "oriel_run": (Status, c_void_p, POINTER(Buffers), c_void_p),
     "oriel_pack_weight": (Status, c_void_p, c_void_p, c_void_p, c_void_p),
+    "oriel_fold_batch_norm": (Status, POINTER(BatchNorm), c_void_p, c_void_p, c_void_p),
     "oriel_get_device_info": (Status, POINTER(DeviceInfo)),
     "oriel_set_device": (Status, c_int),
     "oriel_malloc": (Status, POINTER(c_void_p), c_size_t),

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 import torch
 from models import CASES, TINY_CASES, Case
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
 import oriel.torch
 
@@ -30,8 +31,8 @@ HOPELESS = 2.0
 # unless the graph took under so many seconds: then the host decides which is better in those.
 BEATEN, SHORT = 1.1, 2e-3
 
-# The outputs may differ by this part of their norm, which covers TF32, and by a few times what
-# autocast costs the stock model.
+# The outputs may differ by this part of their norm, and by a few times what autocast or TF32 costs
+# the stock model.
 SLACK = 0.01
 AUTOCAST_ERRORS = 4
 
@@ -120,6 +121,9 @@ def entrants_of(case: Case) -> list[Entrant]:
     torch.manual_seed(0)
     with torch.device(DEVICE):
         stock, x = case.build().eval(), torch.randn(case.shape)
+    # With their initial statistics, normalizations would let some models' outputs fade to 0.
+    with torch.autocast(DEVICE, case.dtype, enabled=case.dtype != torch.float32):
+        update_bn([x], stock)
     last = torch.channels_last if x.ndim == 4 else torch.channels_last_3d
     entrants = []
     for channels, layout in (("first", torch.contiguous_format), ("last", last)):
@@ -133,7 +137,7 @@ def entrants_of(case: Case) -> list[Entrant]:
 
 def distance(found: Tensor, expected: Tensor) -> float:
     found, expected = found.double(), expected.double()
-    return float((found - expected).norm() / expected.norm().clamp(min=1e-300))
+    return float((found - expected).norm() / expected.norm())
 
 
 def check(entrants: list[Entrant], dtype: torch.dtype) -> tuple[float, bool]:
@@ -143,8 +147,10 @@ def check(entrants: list[Entrant], dtype: torch.dtype) -> tuple[float, bool]:
     ours = (forward(each.model, each.x, dtype) for each in entrants if each.side == "oriel")
     distances = [distance(found, expected) for found in ours]
     allowed = SLACK
-    if max(distances) > SLACK:  # Only then, as cuDNN must search again for f32.
+    if max(distances) > SLACK:
+        torch.backends.cudnn.enabled = False  # It would search again, and use TF32.
         allowed += AUTOCAST_ERRORS * distance(expected, stock.model(stock.x))
+        torch.backends.cudnn.enabled = True
     return max(distances), all(each <= allowed for each in distances)
 
 

@@ -4,6 +4,7 @@ import contextlib
 from unittest import mock
 
 import pytest
+import torch
 
 import oriel
 from oriel._library import library
@@ -15,6 +16,12 @@ DEVICE = "cpu" if oriel.platform() == "cpu" else "cuda"
 
 emulator_only = pytest.mark.skipif(DEVICE != "cpu", reason="It passes host memory for a GPU's.")
 gpu_only = pytest.mark.skipif(DEVICE == "cpu", reason="It needs a GPU.")
+
+
+def operators(function, *arguments):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        function(*arguments)
+    return {event.name for event in profile.events()}
 
 
 @contextlib.contextmanager

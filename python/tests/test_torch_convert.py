@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from devices import DEVICE
+from devices import DEVICE, operators
 from torch import nn
 from torch.testing import assert_close
 
@@ -43,13 +43,7 @@ def outcome(model, x, *others, **options):
     return output, torch.autograd.grad(y.square().sum(), (x, *model.parameters()))
 
 
-def operators(function, *arguments):
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        function(*arguments)
-    return {event.name for event in profile.events()}
-
-
-@pytest.mark.parametrize("name", oriel.torch.nn.__all__)
+@pytest.mark.parametrize("name", [kind + axes for kind in ARGUMENTS for axes in ("1d", "2d", "3d")])
 def test_each_layer_runs_oriel_and_gives_the_same_results(name):
     kind, axes = name[:-2], int(name[-2])
     converted, stock = pair(getattr(nn, name)(*ARGUMENTS[kind]))

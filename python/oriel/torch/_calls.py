@@ -63,35 +63,56 @@ def require_float(input: Tensor) -> None:
 # ---- Convolution ---------------------------------------------------------------------------------
 
 
+Reader = Callable[..., tuple[Any, ...]]  # It turns a convolution's options into its geometry.
+
+
+def autocast_dtype(input: Tensor) -> torch.dtype | None:
+    device = "cuda" if input.is_cuda else "cpu"
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
+
+
+def geometry_of(
+    read: Reader, axes: int, input: Tensor, weight: Tensor, options: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    require_float(input)
+    if weight.ndim != axes + 2:
+        raise InvalidError(f"weight has the shape {tuple(weight.shape)}, but needs {axes + 2} axes")
+    return (*read(axes, weight, *options), is_channels_last(input) or is_channels_last(weight))
+
+
+def direct_call(
+    kind: Kind, read: Reader, axes: int, operands: tuple[Any, Any, Any], options: tuple[Any, ...]
+) -> Convolution | None:
+    """None if the operands need the operators, or have no batch axis."""
+    if not (facts := facts_of(*operands)):
+        return None
+    input, weight, _ = operands
+    dtype = autocast_dtype(input)
+    facts = (read, axes, facts, dtype, math_for(input, dtype))
+    call: Convolution | None = find(facts, options)
+    if call or is_unbatched(input, axes):
+        return call
+    geometry = geometry_of(read, axes, input, weight, options)
+    return keep(Convolution(kind, operands, dtype, geometry), facts, options)
+
+
 def convolve(
     kind: Kind,
-    read: Callable[..., tuple[Any, ...]],
+    read: Reader,
     axes: int,
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None,
     *options: Any,
 ) -> Tensor:
-    """`read` turns the options into the operator's geometry."""
-    device = "cuda" if input.is_cuda else "cpu"
-    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
-    if facts := facts_of(input, weight, bias):
-        facts = (read, axes, facts, dtype, math_for(input, dtype))
-        if call := find(facts, options):
-            return call.run(input, weight, bias)
-
+    if call := direct_call(kind, read, axes, (input, weight, bias), options):
+        return call.run(input, weight, bias)
     if is_unbatched(input, axes):
         return convolve(kind, read, axes, input.unsqueeze(0), weight, bias, *options).squeeze(0)
-    require_float(input)
-    if weight.ndim != axes + 2:
-        raise InvalidError(f"weight has the shape {tuple(weight.shape)}, but needs {axes + 2} axes")
-    channels_last = is_channels_last(input) or is_channels_last(weight)
-    geometry = (*read(axes, weight, *options), channels_last)
-    if facts:
-        call = keep(Convolution(kind, (input, weight, bias), dtype, geometry), facts, options)
-        return call.run(input, weight, bias)
-    input = cast_input(input, dtype, channels_last)
-    return kind.operator(input, cast(weight, dtype), cast(bias, dtype), *geometry)
+    geometry, dtype = geometry_of(read, axes, input, weight, options), autocast_dtype(input)
+    input = cast_input(input, dtype, geometry[-1])
+    output: Tensor = kind.operator(input, cast(weight, dtype), cast(bias, dtype), *geometry)
+    return output
 
 
 def checked_groups(groups: int) -> int:
@@ -141,6 +162,7 @@ def read_conv_transpose(
 
 
 conv = partial(convolve, ORDINARY, read_conv)
+direct_conv = partial(direct_call, ORDINARY, read_conv)
 conv_transpose = partial(convolve, TRANSPOSED, read_conv_transpose)
 
 # ---- Pooling -------------------------------------------------------------------------------------

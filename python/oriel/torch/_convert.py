@@ -1,6 +1,7 @@
 """Swaps a model's layers for Oriel's."""
 
 import functools
+import itertools
 import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -14,7 +15,8 @@ from . import nn
 Model = TypeVar("Model", bound=torch.nn.Module)
 
 TWINS = {getattr(torch.nn, name): getattr(nn, name) for name in nn.__all__}
-STOCK, CONVERTED = tuple(TWINS), tuple(TWINS.values())
+LAYERS = [name for name in nn.__all__ if name != "Sequential"]
+STOCK, CONVERTED = tuple(getattr(torch.nn, name) for name in LAYERS), tuple(TWINS.values())
 
 # Poolings that Oriel does not have.
 LACKING = ("LPPool", "FractionalMaxPool")
@@ -47,12 +49,17 @@ def new_layer(kind: type) -> Any:
     return object.__new__(converted_class(kind))
 
 
+def has_its_own(layer: torch.nn.Module, method: str) -> bool:
+    stock = stock_class(type(layer))
+    return method in vars(layer) or getattr(type(layer), method, 0) != getattr(stock, method, 0)
+
+
 def obstacle(layer: torch.nn.Module) -> str | None:
     """Why this module stays as it is, if the user may have expected otherwise."""
     kind = type(layer).__name__
     if isinstance(layer, torch.jit.ScriptModule):
         name = getattr(layer, "original_name", "")
-        return "it is compiled by TorchScript" if name in nn.__all__ else None
+        return "it is compiled by TorchScript" if name in LAYERS else None
     if kind.startswith(LACKING):
         return f"Oriel has no {kind}"
     if not isinstance(layer, STOCK) or isinstance(layer, CONVERTED):
@@ -62,32 +69,54 @@ def obstacle(layer: torch.nn.Module) -> str | None:
         return "it is lazy; convert it after its first call"
     if is_parametrized(layer):
         return "it is parametrized; convert it before that is done"
-    stock = stock_class(type(layer))
     for method in ("forward", "_conv_forward"):
-        if method in vars(layer) or getattr(type(layer), method, 0) != getattr(stock, method, 0):
+        if has_its_own(layer, method):
             return f"it has a {method} of its own"
     if any(parameter.is_complex() for parameter in layer.parameters()):
         return "its weights are complex"
     return None
 
 
-def convert(model: Model, *, where: Callable[[str, torch.nn.Module], bool] | None = None) -> Model:
+def has_layers_to_fuse(layer: torch.nn.Module) -> bool:
+    return (
+        isinstance(layer, torch.nn.Sequential)
+        and not has_its_own(layer, "forward")
+        and not is_parametrized(layer)
+        and any(nn._may_fuse(*pair) for pair in itertools.pairwise(layer))
+    )
+
+
+def swap_class(layer: torch.nn.Module) -> None:
+    kind: Any = type(layer)
+    layer.__class__ = converted_class(kind)
+
+
+def convert(
+    model: Model,
+    *,
+    where: Callable[[str, torch.nn.Module], bool] | None = None,
+    fuse: bool = True,
+) -> Model:
     """Makes the model's convolution and pooling layers run Oriel, in place, and returns the model.
 
     Each layer stays the same object, so its parameters, hooks and `state_dict` keys do too, and an
     optimizer that was made earlier still works. If `where` is given, only the modules for which
     `where(name, module)` is true are looked at. One `ConversionWarning` lists the convolution and
     pooling layers among them that had to be left alone.
+
+    With `fuse`, a `Sequential` in which a batch normalization or an activation follows a converted
+    convolution becomes `oriel.torch.nn.Sequential`, which runs them as one in inference.
     """
+    chosen = [each for each in model.named_modules() if not where or where(*each)]
     left = []
-    for name, layer in model.named_modules():
-        if where and not where(name, layer):
-            continue
+    for name, layer in chosen:
         if reason := obstacle(layer):
             left.append(f"\n  {name or 'the model itself'}: {reason}")
         elif isinstance(layer, STOCK) and not isinstance(layer, CONVERTED):
-            kind: Any = type(layer)
-            layer.__class__ = converted_class(kind)
+            swap_class(layer)
+    for _, layer in chosen:
+        if fuse and has_layers_to_fuse(layer):
+            swap_class(layer)
     if left:
         message = f"Oriel left these layers alone:{''.join(left)}"
         warnings.warn(message, ConversionWarning, stacklevel=2)

@@ -61,8 +61,8 @@ class Convolution:
         self.place = device_of(self.device)
         with torch.no_grad():
             input, weight = self.adapted(operands[0]), cast(operands[1], autocast_dtype)
-            settings = _conv.settings_of(input, geometry)
-            self.plan = planned(self.device, kind.plan, form_of(input), form_of(weight), settings)
+            self.problem = (form_of(input), form_of(weight), _conv.settings_of(input, geometry))
+            self.plan = planned(self.device, kind.plan, *self.problem)
             channels = self.plan.output[0][1]
             bias = _conv.checked_bias(cast(operands[2], autocast_dtype), input, channels)
         self.input_copy, self.weight_copy, self.bias_copy = map(
@@ -87,14 +87,13 @@ class Convolution:
             output, _ = self.place.call(self.compute, input, weight, bias)
         return output
 
+    def copied(self, tensor: Any, copy: Allocation | None) -> Any:
+        return self.place.empty(*copy).copy_(tensor) if copy else tensor
+
     def compute(self, input: Tensor, weight: Tensor, bias: Any) -> tuple[Tensor, Tensor]:
         """Gives the output, and the weights as they were read."""
-        place = self.place
-        if self.weight_copy:
-            weight = place.empty(*self.weight_copy).copy_(weight)
-        if self.bias_copy:
-            bias = place.empty(*self.bias_copy).copy_(bias)
-        return self.plan.compute(place, input, weight, bias)[0], weight
+        weight, bias = self.copied(weight, self.weight_copy), self.copied(bias, self.bias_copy)
+        return self.plan.compute(self.place, input, weight, bias)[0], weight
 
 
 class Backward:

@@ -132,6 +132,7 @@ class TensorPlan(Plan):
         bias: torch.Tensor | None = None,
         grad: torch.Tensor | None = None,
         indices: torch.Tensor | None = None,
+        scale: torch.Tensor | None = None,
     ) -> tuple[torch.Tensor, torch.Tensor | None]:
         """The device must be current. The operands have the names of `oriel_buffers`."""
         buffers, output, second = abi.Buffers(), place.empty(*self.output), None
@@ -146,6 +147,8 @@ class TensorPlan(Plan):
             buffers.grad = grad.data_ptr()
         if indices is not None:
             buffers.indices = indices.data_ptr()
+        if scale is not None:
+            buffers.scale = scale.data_ptr()
         if self.second:
             second = place.empty(*self.second[1])
             setattr(buffers, self.second[0], second.data_ptr())

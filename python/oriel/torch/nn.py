@@ -4,10 +4,11 @@ its constructor, parameters and state, and a `forward` that runs Oriel."""
 from collections.abc import Sequence
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor, is_grad_enabled, nn
+from torch.compiler import is_compiling
 
 from .._abi import Boundary
-from . import _calls
+from . import _calls, _fusion
 
 __all__ = [
     "AdaptiveAvgPool1d",
@@ -31,6 +32,7 @@ __all__ = [
     "MaxUnpool1d",
     "MaxUnpool2d",
     "MaxUnpool3d",
+    "Sequential",
 ]
 
 # PyTorch's reflect is Oriel's too. SciPy calls it mirror.
@@ -52,10 +54,48 @@ class _Layer:
 
 
 class _Conv(_Layer):
+    def _options(self: Any) -> tuple[Any, ...]:
+        return self.stride, self.padding, self.dilation, self.groups, _BOUNDARIES[self.padding_mode]
+
     def _conv_forward(self: Any, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        geometry = (self.stride, self.padding, self.dilation, self.groups)
-        boundary = _BOUNDARIES[self.padding_mode]
-        return _calls.conv(self._axes, input, weight, bias, *geometry, boundary)
+        return _calls.conv(self._axes, input, weight, bias, *self._options())
+
+    def _forward_with(self: Any, input: Any, after: list[nn.Module]) -> tuple[Tensor, int]:
+        """Gives the output, and how many of the layers `after` this one it includes."""
+        if isinstance(input, Tensor) and self._is_plain():
+            operands = (input, self.weight, self.bias)
+            if call := _calls.direct_conv(self._axes, operands, self._options()):
+                return _fusion.run(call, operands, after)
+        return self(input), 0
+
+    def _is_plain(self: Any) -> bool:
+        """A subclass or a hook may do more than a convolution."""
+        return (
+            type(self).forward in (nn.Conv1d.forward, nn.Conv2d.forward, nn.Conv3d.forward)
+            and getattr(self._conv_forward, "__func__", None) is _Conv._conv_forward
+            and _fusion.is_unobserved(self)
+        )
+
+
+def _may_fuse(layer: nn.Module, following: nn.Module) -> bool:
+    return isinstance(layer, _Conv) and _fusion.may_follow(following)
+
+
+class Sequential(_Layer, nn.Sequential):
+    """With gradients off, a convolution does the batch normalization and activation after it."""
+
+    def forward(self, input: Any) -> Any:
+        if is_grad_enabled() or is_compiling():
+            return super().forward(input)
+        layers: list[Any] = list(self)
+        while layers:
+            layer = layers.pop(0)
+            if layers and _may_fuse(layer, layers[0]):
+                input, taken = layer._forward_with(input, layers)
+                del layers[:taken]
+            else:
+                input = layer(input)
+        return input
 
 
 class _ConvTranspose(_Layer):

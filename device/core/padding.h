@@ -87,7 +87,7 @@ static inline oriel_status oriel_settle_boundaries(oriel_problem *p, oriel_reaso
     char left_out = 0, constant = 0;
     for (int a = 0; a < ORIEL_AXES; a++) {
         oriel_axis *axis = &p->axis[a];
-        if (axis->pad_before == 0 && oriel_reach_after(axis) == 0)
+        if (!oriel_is_padded(axis))
             axis->boundary = ORIEL_BOUNDARY_ZERO;
         else if (axis->boundary == ORIEL_BOUNDARY_ZERO)
             left_out = "DHW"[a];

@@ -104,6 +104,11 @@ static inline int64_t oriel_reach_after(const oriel_axis *axis) {
     return oriel_max(end - axis->in, 0);
 }
 
+/* Some tap lies outside the input. */
+static inline bool oriel_is_padded(const oriel_axis *axis) {
+    return axis->pad_before > 0 || oriel_reach_after(axis) > 0;
+}
+
 /* Its taps outside the input read other inputs. */
 static inline bool oriel_is_mapped(const oriel_axis *axis) {
     switch (axis->boundary) {

@@ -19,7 +19,7 @@ struct Dimension {
 
     bool is_pointwise() const { return oriel_is_pointwise(&axis); }
     bool is_plain() const { return is_pointwise() && oriel_is_pointwise(&divided); }
-    bool is_padded() const { return axis.pad_before > 0 || oriel_reach_after(&axis) > 0; }
+    bool is_padded() const { return oriel_is_padded(&axis); }
 
     // Whether some of an average's windows have fewer taps to divide by along it than others.
     bool divisor_varies(const oriel_problem &p) const {

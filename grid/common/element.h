@@ -194,17 +194,23 @@ ORIEL_DEVICE Pack<T, N> pack_of(const Real<T> *values) {
     return pack;
 }
 
+// N times `value`. As in a pack that was loaded, the spare bits of its word are 0.
+template <class T, int N>
+ORIEL_DEVICE Pack<T, N> repeated(Real<T> value) {
+    Real<T> values[N];
+    ORIEL_UNROLL
+    for (int i = 0; i < N; i++)
+        values[i] = value;
+    return pack_of<T, N>(values);
+}
+
 // A pack of `value` over and over, whose first words are also any shorter such pack.
 template <class T>
 using Filler = Pack<T, full_pack<T>()>;
 
 template <class T>
 ORIEL_DEVICE Filler<T> filler_of(Real<T> value) {
-    Real<T> values[full_pack<T>()];
-    ORIEL_UNROLL
-    for (int i = 0; i < full_pack<T>(); i++)
-        values[i] = value;
-    return pack_of<T, full_pack<T>()>(values);
+    return repeated<T, full_pack<T>()>(value);
 }
 
 template <int N, class T, int LONGER>

@@ -22,16 +22,6 @@ struct KeyedMinMax {
     }
 };
 
-// A tap whose elements are all `value`. As in one that was loaded, its spare bits are 0.
-template <class T, int N>
-ORIEL_DEVICE Pack<T, N> tap_of(Real<T> value) {
-    Real<T> values[N];
-    ORIEL_UNROLL
-    for (Real<T> &each : values)
-        each = value;
-    return pack_of<T, N>(values);
-}
-
 template <class T, class Reducer, bool IS_NARROW = (sizeof(T) < 4)>
 struct Cells {
     typedef ValueOf<Reducer> Cell;

@@ -57,7 +57,7 @@ struct SeparableBlock {
     }
 
     ORIEL_DEVICE Cell identity() const {
-        const Tap nothing = tap_of<T, Tile::pack>(p.reducer.padding());
+        const Tap nothing = repeated<T, Tile::pack>(p.reducer.padding());
         return ops.lift(nothing, nothing, nowhere<uint32_t>());
     }
 
@@ -129,7 +129,8 @@ struct SeparableBlock {
                 is_constant ? 0 : bits_within(first, p.tap_spacing, length, COUNT);
             ORIEL_UNROLL
             for (int i = 0; i < COUNT; i++) {
-                taps[i] = tap_of<T, Tile::pack>(has_constant() ? p.pad_value : p.reducer.padding());
+                taps[i] =
+                    repeated<T, Tile::pack>(has_constant() ? p.pad_value : p.reducer.padding());
                 load_if(Global(), wanted & 1U << i, taps[i], stepped(from, i, p.tap_bytes));
             }
         }

@@ -40,7 +40,7 @@ struct BundleWindows {
 
     ORIEL_DEVICE BundleWindows(const TapsParams<T, Reducer> &params, const Ops &given,
                                const TapsRun<T, Reducer> &run)
-        : p(params), ops(given), padding(tap_of<T, Tile::pack>(p.reducer.padding())) {
+        : p(params), ops(given), padding(repeated<T, Tile::pack>(p.reducer.padding())) {
         ORIEL_UNROLL
         for (int i = 0; i < Tile::bundle; i++) {
             first_taps[i] =

@@ -43,7 +43,7 @@ struct FlatProblem : DenseProblem {
 
     bool is_padded() const {
         for (const oriel_axis &each : axis)
-            if (each.pad_before > 0 || oriel_reach_after(&each) > 0)
+            if (oriel_is_padded(&each))
                 return true;
         return false;
     }
@@ -74,7 +74,7 @@ struct FlatProblem : DenseProblem {
 
     int longest_piece() const {
         for (const oriel_axis &each : axis)
-            if (each.window > 1 || each.pad_before > 0 || oriel_reach_after(&each) > 0)
+            if (each.window > 1 || oriel_is_padded(&each))
                 return 1;
         oriel_strides read = input;
         for (int a = 0; a < ORIEL_AXES; a++)

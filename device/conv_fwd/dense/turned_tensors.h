@@ -24,8 +24,7 @@ struct TurnedProblem : oriel_problem {
         input = {oriel_round_up(in_channels, pack), 1, {}};
         output = {oriel_round_up(out_channels, pack), 1, {}};
         for (int a = ORIEL_AXES - 1; a >= 0; a--) {
-            if (!is_transposed && axis[a].window == 1 && axis[a].pad_before == 0 &&
-                oriel_reach_after(&axis[a]) == 0) {
+            if (!is_transposed && axis[a].window == 1 && !oriel_is_padded(&axis[a])) {
                 gathered.axis[a] *= axis[a].stride;
                 axis[a] = oriel_plain_axis(axis[a].out);
             }

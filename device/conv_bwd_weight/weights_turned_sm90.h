@@ -11,7 +11,8 @@ namespace internal {
 
 template <class T>
 struct WeightsTurnedMethod : TurnedTensors<WeightsWideMethod<T>, T> {
-    typedef TurnedTensors<WeightsWideMethod<T>, T> Turned;
+    typedef WeightsWideMethod<T> Wide;
+    typedef TurnedTensors<Wide, T> Turned;
 
     static void label(Label &name) { name.start<T>("conv_bwd_panels_sm90").add("_turned"); }
 
@@ -22,8 +23,7 @@ struct WeightsTurnedMethod : TurnedTensors<WeightsWideMethod<T>, T> {
             return reason;
         const TurnedProblem p(given);
         const int64_t part_bytes = numbers_in_part(p) * int64_t(sizeof(float));
-        const int64_t bytes =
-            p.input_bytes + p.output_bytes + WideWeightsLayout::choose(p).splits * part_bytes;
+        const int64_t bytes = p.input_bytes + p.output_bytes + Wide::lay_out(p).splits * part_bytes;
         return bytes > most_weights_workspace ? "copies and parts that fit in 256 MB" : nullptr;
     }
 
@@ -34,7 +34,7 @@ struct WeightsTurnedMethod : TurnedTensors<WeightsWideMethod<T>, T> {
         const Address grad = where.of[ORIEL_GRAD] = schedule.reserve(p.output_bytes);
         Turned::turn(p, ORIEL_INPUT, p.gathered, input, schedule);
         Turned::turn(p, ORIEL_GRAD, given.output, grad, schedule);
-        schedule.append<WeightsWideMethod<T>>(p, where);
+        schedule.append<Wide>(p, where);
     }
 };
 

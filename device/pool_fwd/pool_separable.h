@@ -94,9 +94,9 @@ struct PoolSeparableMethod : Method {
         }
         if (Tile::banded && extent < 4096)
             return "a window that spans thousands of inputs";
-        if (const char *reason = Dimensions(p, divided).refuse_packs(p, Tile::pack))
-            return reason;
-        return problem(p, divided).refusal();
+        const char *reason =
+            Tile::pack > 1 ? Dimensions(p, divided).refuse_packs(p, Tile::pack) : nullptr;
+        return reason ? reason : problem(p, divided).refusal();
     }
 
     static double estimate(const oriel_problem &p) {

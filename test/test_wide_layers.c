@@ -169,8 +169,8 @@ START_TEST(random_data_gradients_match_the_reference) {
     ref_random random = {test_seed()};
     for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
         test_problem forward = DRAWS[left % COUNT_OF(DRAWS)](&random);
-        int64_t *channels =
-            forward.conv.weight.lengths; /* Those along its weights' rows are whole. */
+        /* The channels along the rows of the gradient's weights must be whole packs. */
+        int64_t *channels = forward.conv.weight.lengths;
         if (forward.conv.input.dtype == ORIEL_F32)
             channels[0] += -channels[0] & 3;
         else

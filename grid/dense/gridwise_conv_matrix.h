@@ -17,6 +17,7 @@ __global__ void ORIEL_LAUNCH_BOUNDS(matrix_threads, matrix_resident_blocks)
     if (!follow_previous_kernel())
         return;
     const auto &p = read_when_needed(params);
+    // Saying that the job's number is uniform spares each lane a register or two.
     const int number = p.tiling.first_job + block_in_grid();
     const Job job = p.tiling.job(p.cut, p.partials.splits, int(wave_uniform(number)));
     const int thread = thread_in_block(), warpgroup = int(wave_uniform(thread / warpgroup_threads));

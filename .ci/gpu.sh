@@ -35,8 +35,8 @@ build_with_hipcc() {
     [[ -e /dev/kfd ]] || expect_no_gpu "$work/amd" --dtype f16
 }
 
-# Every architecture that the manual lists. A few kernels spill on sm_75 and sm_120, which is slow
-# but not wrong, so only AMD's are checked for that here.
+# Every architecture that the manual lists. Some kernels spill on sm_75, sm_80 and sm_120, which is
+# slow but not wrong, so only AMD's are checked for that here.
 stage_architectures() {
     local target
     build_with_hipcc

@@ -82,6 +82,11 @@ each_fault() {
         grid/dense/gridwise_conv_wide_sm90.h 'sync_some<warpgroup_threads>(1);' ';'
     "$1" 'A last sweep as long as the others' hopper_phases grid/dense/wide.h \
         'number < full_sweeps' 'true'
+    "$1" 'A last merged group that reads past the channels' hopper_groups grid/dense/wide_groups.h \
+        'channels.first_input(group_outputs.quotient(output))' \
+        'channels.inputs * group_outputs.quotient(output)'
+    "$1" 'A NaN taken again at another place of its box' hopper_groups grid/dense/wide_groups.h \
+        'box_depth.take_digit(cell.place)' '0'
     "$1" 'A turned input that forgets its stride' hopper_unaligned \
         device/conv_fwd/dense/turned_tensors.h 'gathered.axis[a] *= axis[a].stride;' ''
     each_gradient_fault "$1"

@@ -63,9 +63,9 @@ if(ORIEL_PLATFORM STREQUAL "cpu" AND NOT ORIEL_SANITIZE)
   endforeach()
 endif()
 
-set(names large long_sums pool_rules conv_rules boundaries separable wide_layers locality running races
-          planning parts errors reference accuracy batches platform adaptive pool_gradients
-          conv_gradients transposed gradient_errors stage_rules batch_norm)
+set(names large long_sums pool_rules conv_rules boundaries separable wide_layers wide_groups locality
+          running races planning parts errors reference accuracy batches platform adaptive
+          pool_gradients conv_gradients transposed gradient_errors stage_rules batch_norm)
 if(NOT ORIEL_SANITIZE)
   list(APPEND names long_axes) # It is about launch limits, and would take minutes sanitized.
 endif()
@@ -96,6 +96,7 @@ if(ORIEL_PLATFORM STREQUAL "cpu")
                     ORIEL_TEST_ROUNDS=15)
   oriel_hopper_test(wide wide_layers CK_RUN_CASE=random_layers_match_the_reference
                     ORIEL_TEST_ROUNDS=10)
+  oriel_hopper_test(groups wide_groups ORIEL_TEST_ROUNDS=${rounds})
   oriel_hopper_test(phases wide_layers CK_RUN_CASE=random_data_gradients_match_the_reference
                     ORIEL_TEST_ROUNDS=10)
 endif()

@@ -39,13 +39,6 @@ static const char *gradient_instance_for(const test_problem *forward) {
     return name;
 }
 
-static bool is_skipped(void) {
-    const char *reason = reason_to_skip_hopper();
-    if (reason)
-        report_skip(reason);
-    return reason != NULL;
-}
-
 static void check_layer(const test_problem *problem, run_options options) {
     test_trial trial = trial_exact(problem, test_seed());
     check_instance(&trial, instance_for(problem), options);
@@ -122,7 +115,7 @@ static test_problem (*const DRAWS[])(ref_random *) = {draw_layer, draw_turned, d
 
 START_TEST(random_layers_match_the_reference) {
     ref_random random = {test_seed()};
-    for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
+    for (int left = skips_hopper() ? 0 : test_rounds(LAYERS); left > 0;) {
         const test_problem problem = DRAWS[left % COUNT_OF(DRAWS)](&random);
         if (is_quick(&problem)) {
             test_trial trial = trial_random(&problem, ref_random_bits(&random));
@@ -167,7 +160,7 @@ static test_problem transpose_of(const test_problem *problem) {
 
 START_TEST(random_data_gradients_match_the_reference) {
     ref_random random = {test_seed()};
-    for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
+    for (int left = skips_hopper() ? 0 : test_rounds(LAYERS); left > 0;) {
         test_problem forward = DRAWS[left % COUNT_OF(DRAWS)](&random);
         /* The channels along the rows of the gradient's weights must be whole packs. */
         int64_t *channels = forward.conv.weight.lengths;
@@ -212,7 +205,7 @@ static test_problem draw_for_weight_gradient(ref_random *random) {
 
 START_TEST(random_weight_gradients_match_the_reference) {
     ref_random random = {test_seed()};
-    for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
+    for (int left = skips_hopper() ? 0 : test_rounds(LAYERS); left > 0;) {
         test_problem problem = draw_for_weight_gradient(&random);
         if (is_quick(&problem)) {
             problem.operation = &CONV_BWD_WEIGHT;
@@ -261,7 +254,7 @@ static test_problem draw_for_wide_weights(ref_random *random, bool is_turned) {
 
 START_TEST(wide_weight_gradients_match_the_reference) {
     ref_random random = {test_seed()};
-    for (int left = is_skipped() ? 0 : test_rounds(LAYERS); left > 0;) {
+    for (int left = skips_hopper() ? 0 : test_rounds(LAYERS); left > 0;) {
         const bool is_turned = left % 4 == 0;
         test_problem problem = draw_for_wide_weights(&random, is_turned);
         if (is_quick(&problem)) {
@@ -287,7 +280,7 @@ static void check_both_ways(const test_problem *problem) {
 
 /* With a row for each compute unit, the quickest box is a row. */
 START_TEST(every_size_of_box_is_multiplied) {
-    if (is_skipped())
+    if (skips_hopper())
         return;
     oriel_device_info device = {0};
     expect_ok(oriel_get_device_info(&device));
@@ -311,7 +304,7 @@ START_TEST(every_size_of_box_is_multiplied) {
 }
 
 START_TEST(any_axis_may_pass_65535) {
-    if (is_skipped())
+    if (skips_hopper())
         return;
     for (int axis = 0; axis < REF_RANK; axis++) {
         test_problem problem = layer(axis == 1 ? LONG : 8, 8);
@@ -323,7 +316,7 @@ START_TEST(any_axis_may_pass_65535) {
 }
 
 START_TEST(tensors_may_have_billions_of_elements) {
-    if (is_skipped())
+    if (skips_hopper())
         return;
     for (int axis = 0; axis <= REF_FIRST_SPATIAL; axis += REF_FIRST_SPATIAL) {
         test_problem problem = layer(64, 64);
@@ -338,7 +331,7 @@ START_TEST(tensors_may_have_billions_of_elements) {
 }
 
 START_TEST(any_tensor_may_be_unaligned) {
-    if (is_skipped())
+    if (skips_hopper())
         return;
     test_problem problem = layer(64, 128);
     problem.conv.input.lengths[REF_RANK - 1] = 40;
@@ -356,7 +349,7 @@ START_TEST(any_tensor_may_be_unaligned) {
 }
 
 START_TEST(tensors_are_copied_only_within_the_callers_allowance) {
-    if (is_skipped())
+    if (skips_hopper())
         return;
     oriel_conv_desc desc = {.input = {.dtype = ORIEL_F16, .lengths = {1, 64, 1, 7, 7}},
                             .weight.lengths = {32, 64, 1, 1, 1},
@@ -378,7 +371,7 @@ static void *run_once(void *argument) {
 
 /* The driver describes the tensors, and a new thread has no context in it yet. */
 START_TEST(a_run_may_be_the_first_call_of_a_thread) {
-    if (is_skipped())
+    if (skips_hopper())
         return;
     const test_problem problem = layer(8, 8);
     test_trial trial = trial_exact(&problem, test_seed());

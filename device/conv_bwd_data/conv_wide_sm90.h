@@ -48,7 +48,7 @@ struct TransposedProblem : oriel_problem {
 
 template <class T, class Epilogue>
 struct WideGradientMethod : Method {
-    typedef WideMethod<T, Epilogue, true> Wide;
+    typedef WideMethod<T, Epilogue, WideForm::TRANSPOSED> Wide;
     typedef TurnedTensors<Wide, T> Turned;
 
     static void label(Label &name) { name.start<T, Epilogue>("conv_bwd_wide_sm90"); }

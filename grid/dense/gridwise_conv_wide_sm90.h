@@ -18,10 +18,10 @@
 namespace oriel {
 namespace internal {
 
-template <class T, class Epilogue, bool IS_TRANSPOSED>
+template <class T, class Epilogue, WideForm FORM>
 class WideConsumer {
   public:
-    typedef WideParams<T, Epilogue, IS_TRANSPOSED> Params;
+    typedef WideParams<T, Epilogue, FORM> Params;
 
     ORIEL_DEVICE WideConsumer(const Params &params, int own_wave)
         : p(params), wave(own_wave), warpgroup(wave / WideTile::warpgroup_waves),
@@ -42,9 +42,9 @@ class WideConsumer {
             weights.state.parity = 0; // Their slots are filled only once.
         Sums sums;
         const int stages = p.chunks * job.bands[ORIEL_D] * job.bands[ORIEL_H] * job.bands[ORIEL_W];
-        if (IS_TRANSPOSED && stages == 0)
+        if (Params::is_transposed && stages == 0)
             clear<most_places>(sums);
-        else if (is_16_bit && p.has_channels_first)
+        else if (is_16_bit && !Params::is_grouped && p.has_channels_first)
             dispatch<MultiplyFirst, 1, most_places / row>(p.places / row, *this, stages, job.band,
                                                           sums);
         else
@@ -177,9 +177,9 @@ ORIEL_DEVICE void create_barriers(const WidePipeline &pipeline, int consumers, i
     }
 }
 
-template <class T, class Epilogue, bool IS_TRANSPOSED>
+template <class T, class Epilogue, WideForm FORM>
 __global__ void ORIEL_SM90_LAUNCH_BOUNDS(WideTile::most_threads)
-    conv_wide_sm90(const ORIEL_SM90_IN_PLACE WideParams<T, Epilogue, IS_TRANSPOSED> p) {
+    conv_wide_sm90(const ORIEL_SM90_IN_PLACE WideParams<T, Epilogue, FORM> p) {
 #ifdef ORIEL_HAS_SM90A
     const int wave = first_thread_of_wave() / hopper_wave_size;
     if (leads_wave()) {
@@ -191,7 +191,7 @@ __global__ void ORIEL_SM90_LAUNCH_BOUNDS(WideTile::most_threads)
     }
     sync_block();
     if (wave < p.consumers * WideTile::warpgroup_waves)
-        WideConsumer<T, Epilogue, IS_TRANSPOSED>(p, wave).consume();
+        WideConsumer<T, Epilogue, FORM>(p, wave).consume();
     else if (wave % 2 == 0)
         produce_inputs<T>(p);
     else

@@ -10,7 +10,8 @@
 namespace oriel {
 namespace internal {
 
-// The most channels that the flat product (flat.h) merges. The others merge one matrix tile's.
+// The most channels that a tile of the flat product (flat.h) keeps apart. The halo kernels merge
+// one matrix tile's, and the wide one a warpgroup's.
 constexpr int widest_merged_group = 32;
 
 struct Groups {

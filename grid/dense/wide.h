@@ -3,6 +3,7 @@
 #define ORIEL_GRID_DENSE_WIDE_H
 
 #include <oriel/grid/dense/pipeline_sm90.h>
+#include <oriel/grid/dense/wide_groups.h>
 #include <oriel/grid/platform/tma.h>
 
 namespace oriel {
@@ -82,13 +83,18 @@ struct WideJob {
     int bands[ORIEL_AXES], band; // A band is the taps that share inputs.
 };
 
-template <class T, class Epilogue, bool IS_TRANSPOSED>
+enum class WideForm { FORWARD, GROUPED, TRANSPOSED };
+
+template <class T, class Epilogue, WideForm FORM>
 struct WideParams {
     typedef OutputStage<Summed<T>, Epilogue> Stage;
 
+    static constexpr bool is_grouped = FORM == WideForm::GROUPED;
+    static constexpr bool is_transposed = FORM == WideForm::TRANSPOSED;
+
     // In 16 bits the product can transpose, so a transposed convolution reads the channels-last
     // weights of its forward one as they lie.
-    static constexpr bool transposes_weights = IS_TRANSPOSED && sizeof(T) == 2;
+    static constexpr bool transposes_weights = is_transposed && sizeof(T) == 2;
 
     TensorMap input, weight, output, residual;
     Stage stage;
@@ -109,21 +115,23 @@ struct WideParams {
     Numbering boxes;
     int jobs, full_sweeps;
     Divider sweep_jobs, sweep_boxes, last_sweep_boxes;
-    WideAxis<IS_TRANSPOSED> axis[ORIEL_AXES];
+    WideAxis<is_transposed> axis[ORIEL_AXES];
+    typename Choose<is_grouped, WideGroups<T>, OneWideGroup>::Type groups;
 
     ORIEL_DEVICE WideJob job(int number) const {
         int phases = 0;
-        if (IS_TRANSPOSED) {
+        if (is_transposed) {
             phases = sweep_jobs.take_digit(number);
             const Divider in_sweep = number < full_sweeps ? sweep_boxes : last_sweep_boxes;
             number = number * sweep_boxes.value() + in_sweep.take_digit(phases);
         }
         const Place box = boxes.place(number);
-        WideJob job = {box, {box.sample, 0, {}}, {box.channel, 0, {}}, {}, 1};
+        WideJob job = {
+            box, {box.sample, groups.first_input(box.channel), {}}, {box.channel, 0, {}}, {}, 1};
         ORIEL_UNROLL
         for (int a = ORIEL_AXES - 1; a >= 0; a--) {
             const WidePhase phase =
-                axis[a].phases[IS_TRANSPOSED ? axis[a].phase_count.take_digit(phases) : 0];
+                axis[a].phases[is_transposed ? axis[a].phase_count.take_digit(phases) : 0];
             job.output.at[a] = box.at[a] * axis[a].output_step + phase.first_output;
             job.input.at[a] = box.at[a] * axis[a].input_step + phase.first_input;
             job.weight.at[a] = phase.first_tap;
@@ -145,7 +153,7 @@ struct WideParams {
             if (first == 0 && !follow_previous_kernel())
                 return;
             visit(own);
-            turn = IS_TRANSPOSED && !keeps_weights ? blocks - 1 - turn : turn;
+            turn = is_transposed && !keeps_weights ? blocks - 1 - turn : turn;
         }
     }
 };

@@ -50,7 +50,7 @@ ORIEL_DEVICE void produce_inputs(const Params &p) {
     p.each_job([&](const WideJob &job) {
         each_stage<T>(job, p.chunks, [&](int channel, const int *bands) {
             Place input = job.input;
-            input.channel = channel;
+            input.channel += channel;
             ORIEL_UNROLL
             for (int a = 0; a < ORIEL_AXES; a++)
                 input.at[a] += bands[a] * p.axis[a].dilation;

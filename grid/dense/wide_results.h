@@ -119,6 +119,10 @@ class WideResults {
     }
 
     ORIEL_DEVICE void store(const Place &box, Sums &sums) {
+        p.groups.template keep_apart<tiles * tile_sums>(box, sums, [](int i) {
+            return WideCell{int(first_channel_of(member())) + i / 2 % 2 * 8,
+                            i / 4 * 8 + int(member() % 4 * 2) + i % 2};
+        });
         wait_tma_stores();
         sync_some<warpgroup_threads>(1 + warpgroup); // The last box has left the tray.
         if (p.stage.residual) {

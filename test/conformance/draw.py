@@ -178,6 +178,8 @@ def draw_deep_layer(random: Random) -> Problem:
     problem = Problem(
         "conv", dtype, shape, window, stride, dilation, padding, padding, channels_last, "zero"
     )
+    if random.random() < 0.2:
+        return replace(problem, groups=shape[1] // 4, out_channels=shape[1])
     return replace(problem, groups=1, out_channels=random.choice((16, 20, 32, 64)))
 
 

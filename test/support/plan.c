@@ -20,3 +20,10 @@ const char *reason_to_skip_hopper(void) {
     oriel_plan_destroy(plan);
     return status == ORIEL_OK ? NULL : oriel_last_error();
 }
+
+bool skips_hopper(void) {
+    const char *reason = reason_to_skip_hopper();
+    if (reason)
+        report_skip(reason);
+    return reason != NULL;
+}

@@ -116,6 +116,9 @@ oriel_plan *problem_plan(const test_problem *problem, const char *instance);
 /* Why this device cannot run the library's instances for Hopper, or NULL if it can. */
 const char *reason_to_skip_hopper(void);
 
+/* Whether there is such a reason, which it then reports as a skip. */
+bool skips_hopper(void);
+
 /* Everything about it, on standard error. */
 void problem_print(const test_problem *problem);
 

@@ -13,12 +13,12 @@
 namespace oriel {
 namespace internal {
 
-inline const char *refuse_flat(const oriel_problem &p) {
+inline const char *refuse_flat(const oriel_problem &p, int widest_group) {
     const int64_t bytes = int64_t(oriel_facts_of(p.dtype).bytes), inputs = p.in_channels / p.groups;
     int64_t input_span = (p.samples - 1) * p.input.sample + (p.in_channels - 1) * p.input.channel;
     int64_t weight_span = (p.out_channels - 1) * p.weight.sample + (inputs - 1) * p.weight.channel;
     int64_t sides = 0;
-    double packed = double(p.out_channels) * double(inputs + widest_merged_group);
+    double packed = double(p.out_channels) * double(inputs + widest_group);
     for (int a = 0; a < ORIEL_AXES; a++) {
         const oriel_axis &axis = p.axis[a];
         input_span += (axis.in - 1) * p.input.axis[a];
@@ -105,17 +105,22 @@ Address pack_flatly(const FlatProblem &p, Schedule &schedule) {
 }
 
 // `Kernel` is a struct like FlatKernel. A run with weights that are not aligned, or with nowhere to
-// pack them, takes the `Portable` method.
-template <class Kernel, class Portable, class T, class Epilogue>
+// pack them, takes the `Portable` method. Groups are merged as far as WIDEST_GROUP channels.
+template <class Kernel, class Portable, class T, class Epilogue,
+          int WIDEST_GROUP = widest_merged_group>
 struct FlatMethod : Method {
     typedef FlatParams<T, Epilogue> Params;
     typedef Portable Substitute;
+
+    static FlatProblem rewritten(const oriel_problem &p) {
+        return {p, Kernel::transposes, WIDEST_GROUP};
+    }
 
     static void label(Label &name) { name.start<T, Epilogue>(Kernel::name()); }
 
     static const char *refusal(const oriel_problem &p) {
         const char *reason = Portable::refusal(p);
-        reason = reason ? reason : refuse_flat(p);
+        reason = reason ? reason : refuse_flat(p, WIDEST_GROUP);
         return reason ? reason : Kernel::refusal(p);
     }
 
@@ -124,12 +129,12 @@ struct FlatMethod : Method {
     }
 
     static double estimate(const oriel_problem &given) {
-        const FlatProblem p(given, Kernel::transposes);
+        const FlatProblem p = rewritten(given);
         return lay_out(given, p).template microseconds<typename Kernel::Costs>(p);
     }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {
-        const FlatProblem p(given, Kernel::transposes);
+        const FlatProblem p = rewritten(given);
         if (!p.packs_weights && !schedule.has_aligned_weight())
             return schedule.refuse("aligned weights");
         FlatLayout layout = lay_out(given, p);

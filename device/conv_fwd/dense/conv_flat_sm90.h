@@ -37,8 +37,8 @@ struct HopperFlatKernel {
     static FlatLayout choose(const FlatProblem &p) {
         FlatLayout layout = {}, best = layout;
         double lowest = INFINITY;
-        for (int limit = round_columns; limit <= HopperFlatTile::most_columns;
-             limit += round_columns) {
+        const int most_columns = p.merged > 1 ? widest_merged_group : HopperFlatTile::most_columns;
+        for (int limit = round_columns; limit <= most_columns; limit += round_columns) {
             layout.columns =
                 int(oriel_round_up(oriel_even_part(p.group_outputs, limit), tile_columns));
             for (layout.patches = 1; layout.patches <= HopperFlatTile::most_patches;

@@ -5,20 +5,21 @@
 #ifndef ORIEL_DEVICE_CONV_FWD_DENSE_CONV_TURNED_SM90_H
 #define ORIEL_DEVICE_CONV_FWD_DENSE_CONV_TURNED_SM90_H
 
+#include <oriel/device/conv_fwd/dense/conv_flat_sm90.h>
 #include <oriel/device/conv_fwd/dense/conv_wide_sm90.h>
 #include <oriel/device/conv_fwd/dense/turned_tensors.h>
 
 namespace oriel {
 namespace internal {
 
-// A problem with its weights packed, unless they are channels last already.
+// A problem with its weights packed, unless they are channels last already and no groups merge.
 struct PackedProblem : oriel_problem {
     FlatProblem flat;
     bool packs_weights;
 
-    explicit PackedProblem(const oriel_problem &p)
-        : oriel_problem(p), flat(p, false),
-          packs_weights(!flat.has_whole_slices(weight, flat.slice_depth)) {
+    PackedProblem(const oriel_problem &p, const FlatProblem &rewritten)
+        : oriel_problem(p), flat(rewritten),
+          packs_weights(flat.merged > 1 || !flat.has_whole_slices(weight, flat.slice_depth)) {
         if (packs_weights)
             weight = flat.packed_strides();
     }
@@ -37,8 +38,11 @@ struct ConvTurnedMethod : Method {
 
     static void label(Label &name) { name.start<T, Epilogue>("conv_wide_sm90").add("_turned"); }
 
+    // With one group and nothing to pack, that would only repeat the wide kernel's own instance.
+    static bool may_go_unturned(const PackedProblem &p) { return p.packs_weights || p.groups > 1; }
+
     static double unturned_microseconds(const PackedProblem &p) {
-        return p.packs_weights ? microseconds_of<Wide>(p) : INFINITY;
+        return may_go_unturned(p) ? microseconds_of<Wide>(p) : INFINITY;
     }
 
     // Runs with packed weights must be served at any alignment.
@@ -46,20 +50,23 @@ struct ConvTurnedMethod : Method {
         if (const char *reason = Flat::refusal(given))
             return reason;
         given.aligned = true;
-        const PackedProblem p(given);
-        if (p.groups > 1 || oriel_out_volume(&p) == 1)
-            return "one group, and several places";
-        return p.packs_weights && !Wide::refusal(p) ? nullptr : Turned::refusal(p);
+        const PackedProblem p(given, Flat::rewritten(given));
+        if (oriel_out_volume(&p) == 1)
+            return "several places";
+        if (!may_go_unturned(p))
+            return Turned::refusal(p);
+        const char *reason = Wide::refusal(p);
+        return reason && oriel_is_packed(&p) ? Turned::refusal(p) : reason;
     }
 
     static double estimate(const oriel_problem &given) {
-        const PackedProblem p(given);
+        const PackedProblem p(given, Flat::rewritten(given));
         return p.packing_microseconds() +
                least(unturned_microseconds(p), microseconds_of<Turned>(p));
     }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {
-        const PackedProblem p(given);
+        const PackedProblem p(given, Flat::rewritten(given));
         const double unturned = unturned_microseconds(p);
         const bool turns = microseconds_of<Turned>(p) < unturned && schedule.has_workspace();
         if (!turns && unturned == INFINITY)
@@ -73,6 +80,16 @@ struct ConvTurnedMethod : Method {
         else
             schedule.append<Wide>(p, where);
     }
+};
+
+// A layer with groups, whose weights are packed if the groups merge.
+template <class Portable, class T, class Epilogue>
+struct ConvGroupedSm90Method
+    : ConvTurnedMethod<WideMethod<T, Epilogue, WideForm::GROUPED>,
+                       FlatMethod<HopperFlatKernel<T, Epilogue>, Portable, T, Epilogue,
+                                  WideTile::warpgroup_channels>,
+                       T, Epilogue> {
+    static void label(Label &name) { name.start<T, Epilogue>("conv_wide_sm90").add("_grouped"); }
 };
 
 } // namespace internal

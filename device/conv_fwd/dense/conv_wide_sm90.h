@@ -12,8 +12,6 @@ namespace oriel {
 namespace internal {
 
 inline const char *refuse_wide(const oriel_problem &p) {
-    if (p.groups > 1)
-        return "one group";
     for (const oriel_axis &axis : p.axis)
         if (axis.stride > longest_box_step)
             return "strides up to 8";
@@ -21,6 +19,16 @@ inline const char *refuse_wide(const oriel_problem &p) {
         return "padding with zeros";
     const char *reason = refuse_dense(p, WideTile::warpgroup_channels);
     return reason ? reason : refuse_maps(WideProblem(p));
+}
+
+inline const char *refuse_wide_groups(const WideProblem &p) {
+    if (p.groups == 1 || p.has_channels_first())
+        return "several groups, and channels last";
+    const bool are_whole = p.merged_groups() == 1 || p.group_inputs % p.row_elements == 0;
+    return are_whole && p.keeps_to_a_group(WideTile::warpgroup_channels) &&
+                   p.in_channels * p.element_bytes % ORIEL_PACK_BYTES == 0
+               ? nullptr
+               : "groups that merge into multiples of 64 channels, or into one of whole packs";
 }
 
 inline WideLayout wide_layout(const oriel_problem &given) {
@@ -45,19 +53,36 @@ inline void lower_phases(const oriel_axis &transposed, WidePhase (&phases)[longe
     }
 }
 
-template <class T, class Epilogue, bool IS_TRANSPOSED>
+inline void lower_groups(const WideProblem &, const WideLayout &, OneWideGroup &, Bindings &) {}
+
+template <class T>
+void lower_groups(const WideProblem &p, const WideLayout &layout, WideGroups<T> &groups,
+                  Bindings &launch) {
+    groups.channels = p.lower_groups();
+    groups.group_outputs = divider(p.group_outputs);
+    groups.box_width = divider(layout.box[ORIEL_W]);
+    groups.box_depth = divider(layout.box[ORIEL_D]);
+    groups.box_places = layout.box_places();
+    lower_tensor(ORIEL_INPUT, p.input, groups.op.input, launch);
+    lower_tensor(ORIEL_WEIGHT, p.weight, groups.op.weight, launch);
+    lower_axes(p, groups.op.axis);
+}
+
+template <class T, class Epilogue, WideForm FORM>
 struct WideMethod : Method {
-    typedef WideParams<T, Epilogue, IS_TRANSPOSED> Params;
+    typedef WideParams<T, Epilogue, FORM> Params;
 
     static const char *device_refusal(const oriel_problem &p) {
         const char *reason = refuse_inexact<T>(p);
-        return reason ? reason
-                      : refuse_all_but_tma<Params, conv_wide_sm90<T, Epilogue, IS_TRANSPOSED>>(p);
+        return reason ? reason : refuse_all_but_tma<Params, conv_wide_sm90<T, Epilogue, FORM>>(p);
     }
 
     static const char *refusal(const oriel_problem &p) {
         const char *reason = device_refusal(p);
-        return reason ? reason : refuse_wide(p);
+        if (reason || (p.groups > 1 && !Params::is_grouped))
+            return reason ? reason : "one group";
+        reason = refuse_wide(p);
+        return reason || !Params::is_grouped ? reason : refuse_wide_groups(WideProblem(p));
     }
 
     static double estimate(const oriel_problem &p) { return wide_layout(p).time; }
@@ -123,9 +148,10 @@ struct WideMethod : Method {
         lower_output_stage(p, params.stage, launch);
         lower_jobs(p, layout, params);
         lower_steps(p, layout, params);
+        lower_groups(p, layout, params.groups, launch);
         lay_out_memory(p, layout, params);
         launch.may_start_early();
-        launch.add(conv_wide_sm90<T, Epilogue, IS_TRANSPOSED>, layout.blocks(p),
+        launch.add(conv_wide_sm90<T, Epilogue, FORM>, layout.blocks(p),
                    layout.consumers * warpgroup_threads + WideTile::producer_threads,
                    params.inputs.slots.end(), WideMaps::of(p, layout));
     }
@@ -133,7 +159,7 @@ struct WideMethod : Method {
 
 // Weights that are not aligned, which only a run can tell, take the `Portable` method.
 template <class Portable, class T, class Epilogue>
-struct ConvWideSm90Method : WideMethod<T, Epilogue, false> {
+struct ConvWideSm90Method : WideMethod<T, Epilogue, WideForm::FORWARD> {
     typedef Portable Substitute;
 
     static void label(Label &name) { name.start<T, Epilogue>("conv_wide_sm90"); }

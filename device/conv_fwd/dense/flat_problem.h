@@ -17,8 +17,8 @@ struct FlatProblem : DenseProblem {
     RunShape runs;
 
     // Only 16-bit weights can be read as they lie, since tf32 must be rounded.
-    FlatProblem(const oriel_problem &given, bool may_transpose)
-        : DenseProblem(given, unfolded, widest_merged_group),
+    FlatProblem(const oriel_problem &given, bool may_transpose, int widest_group)
+        : DenseProblem(given, unfolded, widest_group),
           element_bytes(int(oriel_facts_of(dtype).bytes)),
           slice_depth(ORIEL_PACK_BYTES / element_bytes), places(samples * oriel_out_volume(this)),
           taps(axis[ORIEL_D].window * axis[ORIEL_H].window * axis[ORIEL_W].window),

@@ -70,17 +70,19 @@ struct DenseTable {
     using Hopper = ConvMatrixSm90Method<Tile, T, Epilogue>;
     typedef ConvWideSm90Method<Portable<Tile64>, T, Epilogue> HopperWide;
     typedef ConvTurnedMethod<HopperWide, HopperFlat, T, Epilogue> HopperTurned;
+    typedef ConvGroupedSm90Method<Portable<Tile64>, T, Epilogue> HopperGrouped;
 #else
     static constexpr bool hopper = false;
     template <class Tile>
     using Hopper = Table<>;
-    typedef Table<> HopperFlat, HopperWide, HopperTurned;
+    typedef Table<> HopperFlat, HopperWide, HopperTurned, HopperGrouped;
 #endif
 
     // clang-format off
     typedef Table<
         If<hopper && rounded && brief, HopperWide>,
         If<hopper && rounded && brief, HopperTurned>,
+        If<hopper && half && brief,    HopperGrouped>,
         If<hopper && rounded,          HopperFlat>,
         If<hopper && rounded,          Hopper<Hopper128>>,
         If<hopper && half,             Hopper<Hopper144>>,

@@ -24,6 +24,7 @@ struct WideCosts {
     static constexpr double short_weight_row = 2.9, odd_weight_row = 5.7;
 
     static constexpr double contention = 0.16;    // the part of the L2's time that nothing hides
+    static constexpr double grouped = 1.14;       // over one group that has the same steps
     static constexpr double beside_others = 0.94; // The other dense estimates run so much too low.
 };
 
@@ -54,8 +55,8 @@ class WideEstimate {
                                           overlapped(cache, memory));
         const double start = Costs::start + Costs::first_row * layout.input_rows(p) +
                              (2 * blocks > layout.resident_blocks * units) * Costs::crowded;
-        return Costs::beside_others * (start + Costs::contention * cache + busiest) /
-               p.tuning.clocks_per_microsecond;
+        return Costs::beside_others * (p.groups > 1 ? Costs::grouped : 1) *
+               (start + Costs::contention * cache + busiest) / p.tuning.clocks_per_microsecond;
     }
 
   private:
@@ -161,7 +162,8 @@ inline void try_wide_boxes(const WideProblem &p, int consumers, int resident_blo
 inline WideLayout choose_wide_layout(const WideProblem &p) {
     WideLayout best = {};
     best.time = INFINITY;
-    if (p.out_channels > WideTile::warpgroup_channels)
+    if (p.out_channels > WideTile::warpgroup_channels &&
+        p.keeps_to_a_group(warpgroups * WideTile::warpgroup_channels))
         try_wide_boxes(p, warpgroups, 1, best);
     try_wide_boxes(p, 1, 2, best);
     try_wide_boxes(p, 1, 1, best);

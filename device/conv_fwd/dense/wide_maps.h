@@ -15,7 +15,7 @@ class MappedTensor {
                 p.samples, filled(p, p.in_channels), &oriel_axis::in};
     }
     static MappedTensor weight(const WideProblem &p) {
-        const int64_t inputs = p.is_transposed ? p.in_channels : filled(p, p.in_channels);
+        const int64_t inputs = p.is_transposed ? p.in_channels : filled(p, p.group_inputs);
         if (!p.transposes_weights())
             return {p, false, p.weight, p.out_channels, inputs, &oriel_axis::window};
         return {p,

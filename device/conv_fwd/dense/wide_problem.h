@@ -35,14 +35,15 @@ struct AxisPhases {
     }
 };
 
-// A map has no place for folded taps.
+// A map has no place for folded taps. The weights are those of the merged groups.
 struct WideProblem : DenseProblem {
     AxisPhases phased[ORIEL_AXES];
     int element_bytes, row_elements;
     int64_t phases;
 
     explicit WideProblem(const oriel_problem &given)
-        : DenseProblem(given, unfolded), element_bytes(int(oriel_facts_of(dtype).bytes)),
+        : DenseProblem(given, unfolded, WideTile::warpgroup_channels),
+          element_bytes(int(oriel_facts_of(dtype).bytes)),
           row_elements(tma_row_bytes / element_bytes), phases(1) {
         for (int a = 0; a < ORIEL_AXES; a++) {
             phased[a] =
@@ -53,8 +54,15 @@ struct WideProblem : DenseProblem {
 
     bool has_channels_first() const { return input.channel != 1; }
     bool transposes_weights() const { return is_transposed && element_bytes == 2; }
-    int64_t contiguous_weights() const { return transposes_weights() ? out_channels : in_channels; }
-    int64_t chunks() const { return oriel_ceil_div(in_channels, row_elements); }
+    int64_t contiguous_weights() const {
+        return transposes_weights() ? out_channels : group_inputs;
+    }
+    int64_t chunks() const { return oriel_ceil_div(group_inputs, row_elements); }
+
+    // Whether a block of so many output channels needs the inputs of only one group.
+    bool keeps_to_a_group(int channels) const {
+        return merged_groups() == 1 || group_outputs % channels == 0;
+    }
 
     // What the boxes cover.
     Lengths largest_phase() const {

@@ -13,9 +13,9 @@ typedef struct grouping {
     int64_t groups, inputs, outputs; /* The channels are those of one group. */
 } grouping;
 
-static const grouping GROUPINGS[] = {{2, 4, 4},   {5, 8, 3},    {8, 8, 8},   {18, 4, 4},
-                                     {32, 4, 4},  {21, 8, 8},   {9, 16, 16}, {5, 32, 32},
-                                     {3, 64, 64}, {2, 128, 64}, {2, 64, 128}};
+static const grouping GROUPINGS[] = {{8, 8, 8},    {40, 2, 2},  {18, 4, 4},  {32, 4, 4},
+                                     {21, 8, 8},   {9, 16, 16}, {5, 32, 32}, {3, 64, 64},
+                                     {2, 128, 64}, {2, 64, 128}};
 
 static test_problem layer(grouping channels) {
     return (test_problem){
@@ -38,12 +38,10 @@ static const char *instance_for(const test_problem *problem) {
 }
 
 static test_problem draw_layer(ref_random *random) {
-    const grouping channels = GROUPINGS[ref_random_int(random, 0, COUNT_OF(GROUPINGS) - 1)];
-    test_problem problem = layer(channels);
+    test_problem problem = layer(GROUPINGS[ref_random_int(random, 0, COUNT_OF(GROUPINGS) - 1)]);
     oriel_conv_desc *desc = &problem.conv;
     desc->input.dtype = chance(random, 50) ? ORIEL_F16 : ORIEL_BF16;
-    if (channels.outputs == 3 || chance(random, 20)) /* It is turned, which fills out the packs. */
-        desc->input.layout = ORIEL_CHANNELS_FIRST;
+    desc->input.layout = chance(random, 20) ? ORIEL_CHANNELS_FIRST : ORIEL_CHANNELS_LAST;
     desc->weight.layout = chance(random, 50) ? ORIEL_CHANNELS_FIRST : ORIEL_CHANNELS_LAST;
     desc->input.lengths[0] = PICK(random, 1, 2, 5, 40);
     desc->has_scale = chance(random, 30);

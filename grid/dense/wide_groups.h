@@ -36,16 +36,15 @@ struct WideGroups {
         return channels.first_input(group_outputs.quotient(output));
     }
 
-    // Sums past a box's last place or the last channel come from stale shared memory. They are
-    // cleared, since a NaN among them would send every job the slow way.
+    // Sums past a box's last place come from stale shared memory. They are cleared, since a NaN
+    // among them would send every job the slow way.
     template <int COUNT, class CellOfSum>
     ORIEL_DEVICE void keep_apart(const Place &box, float *sums, const CellOfSum &cell_of) const {
         if (!channels.are_merged())
             return;
-        const int outputs = channels.all_outputs - box.channel;
         ORIEL_UNROLL
         for (int i = 0; i < COUNT; i++)
-            sums[i] = cell_of(i).place < box_places && cell_of(i).channel < outputs ? sums[i] : 0;
+            sums[i] = cell_of(i).place < box_places ? sums[i] : 0;
         retake_nans<COUNT>(*this, group_outputs.quotient(box.channel), sums,
                            [&](int i) { return output_at(box, cell_of(i)); });
     }

@@ -24,11 +24,11 @@ inline const char *refuse_wide(const oriel_problem &p) {
 inline const char *refuse_wide_groups(const WideProblem &p) {
     if (p.groups == 1 || p.has_channels_first())
         return "several groups, and channels last";
-    const bool are_whole = p.merged_groups() == 1 || p.group_inputs % p.row_elements == 0;
-    return are_whole && p.keeps_to_a_group(WideTile::warpgroup_channels) &&
-                   p.in_channels * p.element_bytes % ORIEL_PACK_BYTES == 0
+    const bool fills_rows = p.group_inputs % p.row_elements == 0 &&
+                            p.in_channels * p.element_bytes % ORIEL_PACK_BYTES == 0;
+    return fills_rows && p.keeps_to_a_group(WideTile::warpgroup_channels)
                ? nullptr
-               : "groups that merge into multiples of 64 channels, or into one of whole packs";
+               : "channels in whole packs, and groups that merge into multiples of 64";
 }
 
 inline WideLayout wide_layout(const oriel_problem &given) {

@@ -61,7 +61,7 @@ struct WideProblem : DenseProblem {
 
     // Whether a block of so many output channels needs the inputs of only one group.
     bool keeps_to_a_group(int channels) const {
-        return merged_groups() == 1 || group_outputs % channels == 0;
+        return groups == 1 || group_outputs % channels == 0;
     }
 
     // What the boxes cover.

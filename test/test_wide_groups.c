@@ -62,8 +62,7 @@ START_TEST(random_groups_match_the_reference) {
     for (int left = skips_hopper() ? 0 : test_rounds(LAYERS); left > 0;) {
         const test_problem problem = draw_layer(&random);
         const ref_problem full = problem_reference(&problem);
-        const int64_t places = ref_count(&full.output) / full.output.lengths[1];
-        if ((double)places * (double)ref_count(&full.weight) > MOST_TAPS)
+        if (count_products(&full) > MOST_TAPS)
             continue;
         run_options options = {.packs_weight = chance(&random, 30)};
         options.is_in_place = chance(&random, 50);

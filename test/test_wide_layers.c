@@ -105,8 +105,7 @@ static test_problem draw_turned(ref_random *random) {
 
 static bool is_quick(const test_problem *problem) {
     const ref_problem full = problem_reference(problem);
-    const double places = (double)ref_count(&full.output) / (double)full.output.lengths[1];
-    return places * (double)ref_count(&full.weight) <= MOST_TAPS &&
+    return count_products(&full) <= MOST_TAPS &&
            10 * (double)(ref_count(&full.input) + ref_count(&full.output)) <= MOST_TAPS;
 }
 

@@ -152,3 +152,8 @@ void problem_print(const test_problem *problem) {
                 axis->pad_after, boundaries[axis->boundary]);
     }
 }
+
+double count_products(const ref_problem *problem) {
+    const double places = (double)ref_count(&problem->output) / (double)problem->output.lengths[1];
+    return places * (double)ref_count(&problem->weight);
+}

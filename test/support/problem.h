@@ -113,6 +113,9 @@ oriel_status problem_try_plan(const test_problem *problem, const char *instance,
 /* Likewise, but a failure fails the test. */
 oriel_plan *problem_plan(const test_problem *problem, const char *instance);
 
+/* The multiply-adds of a forward convolution, those in its padding too. */
+double count_products(const ref_problem *problem);
+
 /* Why this device cannot run the library's instances for Hopper, or NULL if it can. */
 const char *reason_to_skip_hopper(void);
 

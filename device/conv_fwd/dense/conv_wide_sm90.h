@@ -78,11 +78,12 @@ struct WideMethod : Method {
     }
 
     static const char *refusal(const oriel_problem &p) {
-        const char *reason = device_refusal(p);
-        if (reason || (p.groups > 1 && !Params::is_grouped))
-            return reason ? reason : "one group";
-        reason = refuse_wide(p);
-        return reason || !Params::is_grouped ? reason : refuse_wide_groups(WideProblem(p));
+        if (const char *reason = device_refusal(p))
+            return reason;
+        if (!Params::is_grouped)
+            return p.groups > 1 ? "one group" : refuse_wide(p);
+        const char *reason = refuse_wide(p);
+        return reason ? reason : refuse_wide_groups(WideProblem(p));
     }
 
     static double estimate(const oriel_problem &p) { return wide_layout(p).time; }

@@ -109,28 +109,50 @@ struct ConvMarchMethod : Method {
                (!Shape::is_uniform || patches / p.out_channels >= 2 * Tile::threads);
     }
 
-    // A thread that owns one patch of an image cannot afford to stage a filter only for itself.
-    static bool shares_filters(const oriel_problem &p) {
-        return p.out_channels < Tile::threads * Tile::channels || p.out_channels % 4 != 0;
+    // Whether runs as long as their start still give half the threads that a march would like.
+    static bool has_threads(const oriel_problem &p) {
+        return 2 * Walk::patches(p, Shape::open_windows) >=
+               int64_t(p.device.compute_units) * p.tuning.march_threads;
     }
 
-    // With channels last, a march down the rows needs few idle columns. Under a short window it
-    // also needs whole sectors of channels, and so many threads that its runs stay long.
+    // With channels last, a thread that owns one patch of an image may stage a filter only for
+    // itself. It can afford that if it loads many bytes for each weight, or if its patch is large
+    // and hardly overhangs.
+    static bool can_take_patch(const oriel_problem &p) {
+        constexpr int places = Tile::rows * Tile::columns;
+        const bool shares_filters =
+            p.out_channels < Tile::threads * Tile::channels || p.out_channels % 4 != 0;
+        if (places <= 16)
+            return shares_filters ||
+                   places * Tile::stride * Tile::stride * int(sizeof(T)) > 12 * Shape::taps;
+        const double covered = double(Walk::patches(p, 1)) * places * Tile::channels;
+        return has_threads(p) &&
+               double(oriel_outputs(&p)) >= (shares_filters ? 0.75 : 0.9) * covered;
+    }
+
+    // With channels last, a march down the rows needs few idle columns. Under a window of up to 5
+    // it also needs whole sectors of channels, and so many threads that its runs stay long.
     static bool can_go_down(const oriel_problem &p) {
         const int64_t width = p.axis[ORIEL_W].out, units = p.device.compute_units;
         if (5 * width < 4 * oriel_round_up(width, Tile::columns))
             return false;
-        return Shape::open_windows > 3 || (p.out_channels * int64_t(sizeof(T)) >= 32 &&
-                                           3 * Walk::patches(oriented(p), most(+Tile::run, 1)) >=
-                                               units * p.tuning.march_threads);
+        const int64_t threads = Tile::run > 0 ? 3 * Walk::patches(oriented(p), Tile::run)
+                                              : Walk::patches(oriented(p), Shape::open_windows);
+        return Tile::window > 5 || (p.out_channels * int64_t(sizeof(T)) >= 32 &&
+                                    threads >= units * p.tuning.march_threads);
+    }
+
+    static bool suits_channels_last(const oriel_problem &p) {
+        if (Tile::down_rows)
+            return can_go_down(p);
+        return Shape::depth == 1 ? can_take_patch(p) : Tile::stride == 1 || has_threads(p);
     }
 
     static bool suits(const oriel_problem &p) {
         Params unused;
         return Walk::suits(p, lay_out(oriented(p), unused)) &&
                (Shape::open_windows <= 3 || can_march(p)) &&
-               (Tile::channels == 0 || Shape::depth > 1 || shares_filters(p)) &&
-               (Tile::channels == 0 || !Tile::down_rows || can_go_down(p));
+               (Tile::channels == 0 || suits_channels_last(p));
     }
 
     static void schedule(const oriel_problem &given, Schedule &schedule) {

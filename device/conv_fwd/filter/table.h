@@ -121,12 +121,26 @@ struct FilterTable {
     struct LastImage3 : Square<3> {
         static constexpr int channels = wide / 4, columns = 4, rows = 4, resident_blocks = 4;
     };
+    struct TallImage3 : LastImage3 {
+        static constexpr int rows = 8, resident_blocks = 3;
+    };
     struct LastRows3 : Square<3> {
         static constexpr int channels = 2, columns = 7, rows = 1, run = 8, resident_blocks = 4;
         static constexpr bool down_rows = true;
     };
-    struct LastRowsDown3 : LastRows3 {
-        static constexpr int stride = 2;
+    struct LastImageDown3 : Square<3, 2> {
+        static constexpr int channels = wide / 4, columns = 2, rows = 4,
+                             resident_blocks = half ? 5 : 6;
+    };
+    struct WideImageDown3 : Square<3, 2> { // for more channels than a block of that one covers
+        static constexpr int channels = 4, columns = 4, rows = 2, resident_blocks = 3;
+    };
+    struct LastRows5 : Square<5> {
+        static constexpr int channels = 2, columns = 6, rows = 1, run = 0, resident_blocks = 3;
+        static constexpr bool down_rows = true;
+    };
+    struct LastRowsDown5 : LastRows5 {
+        static constexpr int stride = 2, columns = 4;
     };
     struct LastImage7 : Square<7> {
         static constexpr int channels = 1, columns = 7, rows = 1, run = 0, resident_blocks = 3;
@@ -135,6 +149,10 @@ struct FilterTable {
     struct LastVolume3 : Cube<3> {
         static constexpr int channels = wide / 4, columns = 4, rows = 2, run = 0,
                              resident_blocks = half ? 2 : 3;
+    };
+    struct LastVolumeDown3 : Cube<3, 2> {
+        static constexpr int channels = wide / 4, columns = 2, rows = half ? 4 : 2, run = 0,
+                             resident_blocks = half ? 2 : 4;
     };
 
     // ---- Any window. A thread's run should divide the length of an axis, or nearly.
@@ -183,11 +201,16 @@ struct FilterTable {
         If<tuned && !half, Marching<Valid<Volume7, wide>>>,
         If<tuned,          Marching<SmallVolume3>>,
         If<tuned,          Marching<SmallImage7>>,
+        If<half,           Marching<TallImage3>>,
         If<half,           Marching<LastRows3>>,
         If<tuned,          Marching<LastImage3>>,
-        If<half,           Marching<LastRowsDown3>>,
+        If<tuned,          Marching<LastImageDown3>>,
+        If<half,           Marching<WideImageDown3>>,
+        If<half,           Marching<LastRows5>>,
+        If<half,           Marching<LastRowsDown5>>,
         If<tuned,          Marching<LastImage7>>,
         If<tuned,          Marching<LastVolume3>>,
+        If<tuned,          Marching<LastVolumeDown3>>,
         If<tuned,          Marching<AnyImage3>>,
         If<tuned,          Marching<AnyImage5>>,
         If<tuned,          Marching<AnyImageDown3>>,

@@ -13,6 +13,10 @@ each_fault() {
         'counts_pad ? axis.pad_after : 0' 'axis.pad_after'
     "$1" 'A band one tap too long' pool_rules grid/pool/gridwise_pool_separable.h \
         'uint32_t(band >= bands.full)' 'uint32_t(band > bands.full)'
+    "$1" 'A middle that takes a tap of the end' pool_rules grid/pool/gridwise_pool_separable.h \
+        'if (i < count)' 'if (i <= count)'
+    "$1" 'A slab that forgets the stride' pool_rules device/pool_fwd/two_poolings.h \
+        'start * slowest.stride' 'start'
     "$1" 'An open window that skips a plane' pool_rules grid/pool/gridwise_pool_volumes.h \
         'i > first && i <= w' 'i > first && i < w'
     "$1" 'A listed tap that ignores a dilation' instances_pool device/pool_fwd/pool_taps.h \

@@ -95,6 +95,15 @@ struct Pooled {
 template <class T, class Real>
 struct Pooled<T, Sum<Real>> : SumType<T> {};
 
+// A sum whose outputs have another type than usual: the two halves of a sum of 16-bit floats, which
+// keeps its partial results in f32 between them.
+template <class Result>
+struct SumInto : Sum<float> {};
+template <class T, class Result>
+struct Pooled<T, SumInto<Result>> {
+    typedef Result Type;
+};
+
 template <class T, class Reducer>
 using ResultOf = typename Pooled<T, Reducer>::Type;
 

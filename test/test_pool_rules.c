@@ -307,6 +307,65 @@ START_TEST(two_passes_work_in_place_with_no_workspace) {
     }
 }
 
+/* Partial sums in f32 take twice the input's bytes, so the passes take a few samples at a time, or
+ * a few planes of the only one. Each piece must find its own padding and divisors. */
+START_TEST(two_passes_of_a_16_bit_sum_work_in_pieces) {
+    static const oriel_pool_desc cases[] = {
+        {.op = ORIEL_POOL_AVG},
+        {.op = ORIEL_POOL_AVG, .count_pad = true, .ceil_mode = true},
+        {.op = ORIEL_POOL_AVG, .boundary = ORIEL_BOUNDARY_REFLECT},
+        {.op = ORIEL_POOL_SUM, .boundary = ORIEL_BOUNDARY_WRAP},
+        {.op = ORIEL_POOL_SUM, .boundary = ORIEL_BOUNDARY_CONSTANT, .pad_value = 3}};
+    for (size_t i = 0; i < 4 * COUNT_OF(cases); i++) {
+        const oriel_pool_desc *own = &cases[i / 4];
+        const test_problem problem = {
+            .pool = {.op = own->op,
+                     .input = {.dtype = ORIEL_F16,
+                               .layout = i & 1 ? ORIEL_CHANNELS_LAST : ORIEL_CHANNELS_FIRST,
+                               .lengths = {i & 2 ? 5 : 1, 4, 23, 9, 10}},
+                     .window = {10, 4, 5},
+                     .stride = {i & 4 ? 2 : 1, 2, 1},
+                     .pad_before = {4, 1, 2},
+                     .pad_after = {4, 1, 2},
+                     .ceil_mode = own->ceil_mode,
+                     .count_pad = own->count_pad,
+                     .boundary = own->boundary,
+                     .pad_value = own->pad_value}};
+        test_trial trial = trial_random(&problem, test_seed());
+        check_instance(&trial, "pool_two_passes_f16_sum", (run_options){0});
+        trial_destroy(&trial);
+    }
+}
+
+/* The sum along either axis is beyond f16. */
+START_TEST(partial_sums_of_an_average_do_not_overflow) {
+    check_example(&(test_example){.pool = {.op = ORIEL_POOL_AVG,
+                                           .spatial_axes = 2,
+                                           .input = {.dtype = ORIEL_F16, .lengths = {1, 1, 2, 2}},
+                                           .window = {2, 2}},
+                                  .input = VALUES(60000, 60000, 60000, 60000),
+                                  .output = VALUES(60000)});
+}
+
+/* The ends of a long window and the pieces of its middle must meet, whatever is left over. Each
+ * input counts once in a sum, and an index shows where a winner was found. */
+START_TEST(long_windows_of_every_length_take_each_tap_once) {
+    for (int64_t window = 4; window <= 78; window++) {
+        const bool sums = window % 3 != 0;
+        const test_problem problem = {
+            .pool = {.op = sums ? ORIEL_POOL_SUM : ORIEL_POOL_MAX,
+                     .spatial_axes = 1,
+                     .input = {.layout = ORIEL_CHANNELS_LAST, .lengths = {1, 32, 150}},
+                     .indices.dtype = sums ? ORIEL_DTYPE_DEFAULT : ORIEL_I32,
+                     .window = {window},
+                     .stride = {window % 5 == 0 ? 2 : 1},
+                     .padding = ORIEL_PADDING_SAME}};
+        test_trial trial = trial_exact(&problem, test_seed());
+        check_every_instance(&trial, (run_options){0});
+        trial_destroy(&trial);
+    }
+}
+
 /* No two sides of it fit in shared memory. They are primes, so that the bands are uneven. */
 START_TEST(huge_window_is_taken_in_bands) {
     test_problem problem = {.pool = {.input.lengths = {1, 1, 30, 60, 70},
@@ -376,5 +435,7 @@ int main(void) {
         count_pad_counts_the_padding_but_not_the_ceil_overhang,
         empty_window_averages_and_sums_to_zero, f16_average_of_many_ones_is_exactly_one,
         sums_are_rounded_once, two_passes_work_in_place_with_no_workspace,
-        huge_window_is_taken_in_bands, march_of_a_block_takes_every_window_up_to_its_longest);
+        two_passes_of_a_16_bit_sum_work_in_pieces, partial_sums_of_an_average_do_not_overflow,
+        long_windows_of_every_length_take_each_tap_once, huge_window_is_taken_in_bands,
+        march_of_a_block_takes_every_window_up_to_its_longest);
 }

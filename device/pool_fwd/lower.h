@@ -54,6 +54,13 @@ void lower_functor(const oriel_problem &p, Sum<Real> &reducer, Bindings &) {
     reducer.average = p.op == ORIEL_POOL_AVG;
 }
 
+template <class Result>
+struct ReducerTraits<SumInto<Result>> : ReducerTraits<Sum<float>> {};
+template <class Result>
+void lower_functor(const oriel_problem &p, SumInto<Result> &reducer, Bindings &launch) {
+    lower_functor(p, static_cast<Sum<float> &>(reducer), launch);
+}
+
 // The coordinates along an axis that an average's divisor counts.
 template <class Int>
 Range<Int> counted_range(const oriel_problem &p, const oriel_axis &axis) {

@@ -24,9 +24,8 @@ inline void lower_bundles(const SeparableLayout &layout, SeparableTiling &params
     params.strands = divider(strands);
     params.strand_taps = ceil_div(taps, strands);
     params.long_strands = taps - (params.strand_taps - 1) * strands;
-    params.goes =
-        params.long_strands * ceil_div(params.strand_taps, kernel.longest) +
-        (strands - params.long_strands) * ceil_div(params.strand_taps - 1, kernel.longest);
+    params.goes = params.long_strands * layout.goes(params.strand_taps) +
+                  (strands - params.long_strands) * layout.goes(params.strand_taps - 1);
     params.strand_step = int(axis.dilation);
 }
 
@@ -62,6 +61,7 @@ struct PoolSeparableMethod : Method {
         kernel.bundle = Tile::bundle;
         kernel.batch = Tile::batch;
         kernel.longest = Tile::longest;
+        kernel.middle_taps = Bundle::has_middles ? Bundle::middle_taps : 0;
         kernel.threads = Tile::threads;
         kernel.resident_blocks = Tile::resident_blocks;
         kernel.banded = Tile::banded;

@@ -8,43 +8,10 @@
 #define ORIEL_DEVICE_POOL_FWD_POOL_TWO_PASSES_H
 
 #include <oriel/device/pool_fwd/pool_separable.h>
+#include <oriel/device/pool_fwd/two_poolings.h>
 
 namespace oriel {
 namespace internal {
-
-// The two problems. An average is still a sum after the first, and the second divides by the whole
-// window.
-struct TwoPoolings {
-    oriel_problem first, second;
-
-    static int slowest_axis(const oriel_problem &p) {
-        return p.axis[ORIEL_D].window > 1 ? ORIEL_D : ORIEL_H;
-    }
-
-    // A block holds whole lines along that axis, and needs a few sectors' worth of them.
-    static bool can_work_in_place(const oriel_problem &p) {
-        const oriel_axis &slowest = p.axis[slowest_axis(p)];
-        return slowest.out == slowest.in &&
-               slowest.in + oriel_extent(&slowest) <= p.tuning.large_shared_bytes / 64;
-    }
-
-    TwoPoolings(const oriel_problem &p, bool is_in_place) : first(p), second(p) {
-        for (int a = 0; a < ORIEL_AXES; a++) {
-            if ((a == slowest_axis(p)) == is_in_place) {
-                first.axis[a] = oriel_plain_axis(p.axis[a].in);
-                continue;
-            }
-            second.axis[a] = oriel_plain_axis(p.axis[a].out);
-            if (p.op == ORIEL_POOL_AVG || p.op == ORIEL_POOL_SUM) // The padding is summed too.
-                second.pad_value *= double(p.axis[a].window);
-        }
-        if (!is_in_place)
-            first.output = oriel_packed_output(&first, oriel_is_channels_last(&p));
-        first.op = p.op == ORIEL_POOL_AVG ? ORIEL_POOL_SUM : p.op;
-        second.input = first.output;
-        second.dtype = p.result_dtype;
-    }
-};
 
 // One instance of pool_separable, as a pass sees it.
 struct SeparableInstance {
@@ -101,62 +68,89 @@ struct PoolingPass {
     }
 };
 
-// What passes between the two has the output's type, so this is only for reducers whose partial
-// results that holds exactly. Each pass takes the quickest of the Tiles.
+// What passes between the two must hold the reducer's partial results exactly. It has the output's
+// type, but for a sum of 16-bit floats, where it is f32. Each pass takes the quickest of the Tiles.
 template <class T, class Reducer, class... Tiles>
 struct PoolTwoPassesMethod : Method {
     typedef ResultOf<T, Reducer> Result;
+    static constexpr bool widens = !is_exact<Reducer>() && sizeof(Result) < 4;
+    typedef typename Choose<widens, float, Result>::Type Between;
 
     static void label(Label &name) { name.start<T, Reducer>("pool_two_passes"); }
 
-    template <class Input>
+    template <class Input, class Output>
     static PoolingPass pass(const oriel_problem &own, const oriel_axis *divided, bool is_in_place) {
+        typedef typename Choose<widens, SumInto<Output>, Reducer>::Type Own;
         static const SeparableInstance instances[] = {
-            {PoolSeparableMethod<Tiles, Input, Reducer>::refusal,
-             PoolSeparableMethod<Tiles, Input, Reducer>::problem,
-             PoolSeparableMethod<Tiles, Input, Reducer>::schedule_layout}...};
+            {PoolSeparableMethod<Tiles, Input, Own>::refusal,
+             PoolSeparableMethod<Tiles, Input, Own>::problem,
+             PoolSeparableMethod<Tiles, Input, Own>::schedule_layout}...};
         return {own, divided, is_in_place, instances, int(sizeof...(Tiles))};
+    }
+
+    static TwoPoolings halves(const oriel_problem &p, bool is_in_place) {
+        return {p, dtype_of(static_cast<const Between *>(nullptr)), is_in_place};
+    }
+    static PoolingPass first_of(const TwoPoolings &two) {
+        return pass<T, Between>(two.first, two.first.axis, false);
+    }
+    static PoolingPass second_of(const TwoPoolings &two, bool is_in_place) {
+        return pass<Between, Result>(two.second, two.divided, is_in_place);
     }
 
     static const char *refusal(const oriel_problem &p) {
         const oriel_axis &slowest = p.axis[TwoPoolings::slowest_axis(p)];
-        if (slowest.window == 1 || oriel_taps(&p) == oriel_min(slowest.window, slowest.in))
+        if (slowest.window == 1 || slowest.in == 1 ||
+            oriel_taps(&p) == oriel_min(slowest.window, slowest.in))
             return "a window along several axes";
-        if (slowest.out > slowest.in) // which keeps the workspace to the elements of the input
+        if (slowest.out > slowest.in) // which keeps the pieces few
             return "an output no longer than the input along the window's slowest axis";
         return refuse_huge(p);
     }
 
     static double estimate(const oriel_problem &p) {
         return remembered(p, [&] {
-            const TwoPoolings two(p, false);
-            return pass<T>(two.first, two.first.axis, false).quickest(false).layout.time +
-                   pass<Result>(two.second, p.axis, false).quickest(false).layout.time;
+            const PoolingPieces pieces(p, sizeof(Between));
+            const TwoPoolings two = halves(pieces.typical(p), false);
+            return pieces.count(p) * (first_of(two).quickest(false).layout.time +
+                                      second_of(two, false).quickest(false).layout.time);
         });
     }
 
     template <bool IS_IN_PLACE>
-    static void schedule_passes(const oriel_problem &p, Schedule &schedule) {
-        const TwoPoolings two(p, IS_IN_PLACE);
-        const PoolingPass first = pass<T>(two.first, two.first.axis, false),
-                          second = pass<Result>(two.second, p.axis, IS_IN_PLACE);
-        const Address output = schedule.buffer(ORIEL_OUTPUT);
-        const Address between =
-            IS_IN_PLACE ? output
-                        : schedule.reserve(oriel_outputs(&two.first) * int64_t(sizeof(Result)));
+    static void schedule_passes(const oriel_problem &p, Address between, Address output,
+                                Schedule &schedule) {
+        const TwoPoolings two = halves(p, IS_IN_PLACE);
+        const PoolingPass first = first_of(two), second = second_of(two, IS_IN_PLACE);
         first.schedule(remembered(p, [&] { return first.quickest(true); }),
                        schedule.buffer(ORIEL_INPUT), between, schedule);
         second.schedule(remembered(p, [&] { return second.quickest(true); }), between, output,
                         schedule);
     }
 
+    static void schedule_slabs(const oriel_problem &p, int64_t planes, Schedule &schedule) {
+        const int a = TwoPoolings::slowest_axis(p);
+        const Address between = schedule.reserve(
+            p.samples * planes * PoolingPieces::plane_elements(p) * int64_t(sizeof(Between)));
+        for (int64_t start = 0; start < p.axis[a].out; start += planes) {
+            const int64_t skipped = start * p.output.axis[a] * int64_t(sizeof(Result));
+            schedule_passes<false>(PoolingPieces::slab(p, start, planes), between,
+                                   advanced(schedule.buffer(ORIEL_OUTPUT), skipped), schedule);
+        }
+    }
+
     static void schedule(const oriel_problem &p, Schedule &schedule) {
-        if (schedule.has_workspace())
-            schedule_passes<false>(p, schedule);
-        else if (TwoPoolings::can_work_in_place(p))
-            schedule_passes<true>(p, schedule);
-        else
+        if (schedule.has_workspace()) {
+            const PoolingPieces pieces(p, sizeof(Between));
+            schedule.in_pieces(p, pieces.samples, [&](const oriel_problem &piece) {
+                schedule_slabs(piece, pieces.planes, schedule);
+            });
+        } else if (!widens && TwoPoolings::can_work_in_place(p)) {
+            const Address output = schedule.buffer(ORIEL_OUTPUT);
+            schedule_passes<true>(p, output, output, schedule);
+        } else {
             schedule.refuse("a workspace");
+        }
     }
 };
 

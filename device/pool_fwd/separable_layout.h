@@ -34,6 +34,33 @@ struct SeparableLayout : TileShape {
     }
     int64_t fetched_taps() const { return slides ? axis(along).window : 1; }
 
+    bool has_middles() const {
+        return p->kernel.middle_taps > 0 && fetched_taps() > strands() * p->kernel.longest;
+    }
+
+    // Of a strand of that many taps.
+    int goes(int taps) const {
+        const SeparableKernel &kernel = p->kernel;
+        return has_middles() ? 1 + ceil_div(taps - kernel.bundle + 1, kernel.middle_taps)
+                             : ceil_div(taps, kernel.longest);
+    }
+
+    // What one bundle takes. A combine is of two parts.
+    struct Fetch {
+        double goes, loads, combines;
+    };
+    Fetch bundle_fetch() const {
+        const SeparableKernel &kernel = p->kernel;
+        const int longest = int(oriel_ceil_div(fetched_taps(), strands())), end = kernel.bundle - 1;
+        const double taps = double(fetched_taps()), count = double(strands());
+        const double all = count * goes(longest);
+        if (!has_middles())
+            return {all, all * end + taps, kernel.parts * least(taps, 3.5 * all)};
+        const double middle = count * double(oriel_round_up(longest - end, kernel.middle_taps / 2));
+        return {all, count * 2 * end + middle,
+                kernel.parts * (2.5 * count + all) + middle / kernel.part_cells};
+    }
+
     int shared_bytes(const Passes &all) const {
         const int second = gathered < all.count ? all.buffer_parts[1] : 0;
         const int totals = p->kernel.banded ? all.finished * p->kernel.parts : 0;
@@ -55,9 +82,9 @@ struct SeparableLayout : TileShape {
         const int64_t apart = spacing() * p->phases[along];
         const double reach = double(apart * axis(along).stride);
         return bundles * p->kernel.parts * p->kernel.part_bytes <= p->device.shared_bytes &&
-               span(along, tile_outputs(along) + p->kernel.longest) <
+               span(along, tile_outputs(along) + 2 * p->kernel.longest) <
                    ORIEL_COORDINATE_LIMIT / 2 / p->phases[along] &&
-               reach * double(dimension.input) * p->kernel.element_bytes <= INT32_MAX &&
+               reach * double(dimension.input) * p->kernel.widest_bytes() <= INT32_MAX &&
                apart * oriel_max(dimension.output * p->kernel.element_bytes,
                                  dimension.indices * 8) <=
                    INT32_MAX;
@@ -119,25 +146,22 @@ struct SeparableLayout : TileShape {
                      input_step(d) * (is_slid(d) ? kernel.bundle * axis(d).stride : 1));
         }
         const Traffic at_once = wave.traffic();
-        const double taps = double(fetched_taps());
-        const double goes = double(strands()) * ceil(taps / double(strands() * kernel.longest));
-        const double loads = goes * (kernel.bundle - 1) + taps;
-        const double combines = kernel.parts * least(taps, 3.5 * goes);
+        const Fetch own = bundle_fetch();
         const double at_edge =
             share_at_edges() *
             (oriel_is_mapped(&axis(along)) ? +Cost::mapped_load : +Cost::edge_load);
-        const double each = Cost::bundle + goes * Cost::go +
-                            loads * (kernel.lift * Cost::lift + at_edge) +
-                            combines * kernel.combine * Cost::combine;
+        const double each = Cost::bundle + own.goes * Cost::go +
+                            own.loads * (kernel.lift * Cost::lift + at_edge) +
+                            own.combines * kernel.combine * Cost::combine;
         const double batches = ceil(double(all.fetched) / (kernel.batch * work.threads));
         const double waves = batches * kernel.batch * work.threads / p->device.wave_size;
         work.instructions += waves * each;
         work.longest += batches * kernel.batch * each;
-        work.waits += batches * goes * Cost::go_waits;
+        work.waits += batches * own.goes * Cost::go_waits;
         work.l1_clocks +=
-            waves * (loads * Cost::load_line_clocks * at_once.lines + 4 * kernel.parts);
+            waves * (own.loads * Cost::load_line_clocks * at_once.lines + 4 * kernel.parts);
         work.l2_bytes += tile.traffic().bytes * Cost::tile_l2_share +
-                         waves * loads * at_once.bytes * Cost::load_l2_share;
+                         waves * own.loads * at_once.bytes * Cost::load_l2_share;
     }
 
     void count_stores(const Passes &all, Work &work) const {

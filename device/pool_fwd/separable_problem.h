@@ -11,13 +11,16 @@ namespace internal {
 // What a layout needs to know of its kernel.
 struct SeparableKernel {
     int bundle, batch, longest, threads, resident_blocks;
-    int finishes; // only pool_volumes has a fixed number for each thread
+    int middle_taps; // as in bundles.h, or 0 if it has no middles
+    int finishes;    // only pool_volumes has a fixed number for each thread
     bool banded;
     int pack;                       // a layout counts a pack as one element
-    int input_bytes, element_bytes; // the second is an output's, and never the smaller
+    int input_bytes, element_bytes; // the second is an output's
     int parts, part_cells, part_bytes;
     int combine; // the instructions that combine two parts
     int lift;    // and that load one element and make it a partial result
+
+    int widest_bytes() const { return most(input_bytes, element_bytes); }
 };
 
 // It has `tile_rank` dimensions from the fastest, and one beyond.
@@ -41,12 +44,12 @@ struct SeparableProblem : oriel_problem {
         while (slowest >= 0 && !all.of[slowest].is_plain())
             slowest--;
         if (all.count > tile_rank ||
-            (slowest >= 0 && !all.of[slowest].is_near(kernel.element_bytes)))
+            (slowest >= 0 && !all.of[slowest].is_near(kernel.widest_bytes())))
             outermost = all.remove(slowest);
         for (int d = 0; d < tile_rank; d++) {
             of[d] = d < all.count ? all.of[d] : plain_dimension(1, 0, 0, 0);
             is_near &=
-                of[d].is_near(kernel.element_bytes) && of[d].axis.in <= ORIEL_COORDINATE_LIMIT;
+                of[d].is_near(kernel.widest_bytes()) && of[d].axis.in <= ORIEL_COORDINATE_LIMIT;
             split_into_phases(d);
         }
     }

@@ -141,7 +141,7 @@ struct PoolTable {
     };
 
     struct LongSums : Long {
-        static constexpr int longest = 7, threads = 320;
+        static constexpr int threads = 320;
     };
 
     // For windows that shared memory cannot hold, where two passes cannot serve. It takes any
@@ -155,7 +155,8 @@ struct PoolTable {
 
     // Mostly for channels last: a thread takes a pack of channels as one element.
     struct Packs : SeparableTile {
-        static constexpr int pack = in_pairs ? 8 : 4, bundle = 4, batch = 1, longest = 5;
+        static constexpr int pack = in_pairs ? 8 : 4, bundle = 4, batch = 1, longest = 5,
+                             threads = tuned ? 512 : 448;
     };
 
     // ---- Any window, by a block that marches. Pairs load twice as many planes at once.
@@ -177,10 +178,8 @@ struct PoolTable {
                              batch = plain ? 3 : 2;
     };
 
-    // The elements that pass between two passes must hold a built-in reducer's results exactly.
-    static constexpr bool can_pause =
-        plain &&
-        (exact || (ReducerTraits<Reducer>::is_built_in && sizeof(ResultOf<T, Reducer>) >= 4));
+    // Only a built-in reducer's partial results are known to be numbers that a tensor can hold.
+    static constexpr bool can_pause = plain && ReducerTraits<Reducer>::is_built_in;
 
     static constexpr bool has_packs = tuned || (plain && !widens); // for pool_gather
 
@@ -196,9 +195,12 @@ struct PoolTable {
     using Separable = PoolSeparableMethod<Tile, T, Reducer>;
     template <class Tile>
     using Volumes = PoolVolumesMethod<Tile, T, Reducer>;
-    typedef PoolTwoPassesMethod<T, Reducer, Single, Either<slides_far, Long, Single>,
-                                Either<packs, Packs, Single>, BoundedSingle,
-                                Either<packs && tuned, Bounded<Packs>, BoundedSingle>>
+
+    // The passes of a 16-bit sum are kernels of their own, so they have fewer tiles.
+    typedef PoolTwoPassesMethod<
+        T, Reducer, Single, Either<slides_far, Long, Either<compact && tuned, LongSums, Single>>,
+        Either<packs, Packs, Single>, BoundedSingle,
+        Either<packs && tuned && (exact || !half), Bounded<Packs>, BoundedSingle>>
         TwoPasses;
 
     // These take up to 1536 of the 4096 bytes of a kernel's parameters, which the reducer shares.

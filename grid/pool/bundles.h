@@ -20,7 +20,7 @@ struct SeparableTiling : PoolTiling {
     // first `long_strands` have `strand_taps` of them, and the others one fewer.
     Divider strands;
     int long_strands, strand_taps, strand_step;
-    int goes; // each takes up to `longest` taps of one strand, and the strands take turns
+    int goes;            // each takes some taps of one strand, and the strands take turns
     Divider tap_spacing; // that distance
     int tap_bytes;
 
@@ -43,6 +43,11 @@ struct Bundles {
     static constexpr int cells = Tile::bundle / Ops::outputs;
     typedef Part<typename Ops::Cell, cells> Piece;
     static constexpr int parts = cells / Piece::size;
+
+    // Where a strand is too long for one go, the windows of a bundle differ only in the few inputs
+    // at its two ends. The first go takes those, and each other one a piece of the middle.
+    static constexpr int end_taps = Tile::bundle - 1, middle_taps = end_taps + Tile::longest;
+    static constexpr bool has_middles = Tile::longest >= end_taps;
 };
 
 } // namespace internal

@@ -50,12 +50,12 @@ struct Cells {
         return internal::lift(reducer, pack[i], 0U);
     }
     template <int N>
-    ORIEL_DEVICE Pack<T, N> finish_all(const Cell *cells, Real<T> taps) const {
+    ORIEL_DEVICE Pack<ResultOf<T, Reducer>, N> finish_all(const Cell *cells, Real<T> taps) const {
         Real<T> results[N];
         ORIEL_UNROLL
         for (int i = 0; i < N; i++)
             results[i] = internal::finish(reducer, cells[i], taps);
-        return pack_of<T, N>(results);
+        return pack_of<ResultOf<T, Reducer>, N>(results);
     }
 };
 
@@ -198,7 +198,8 @@ struct PackCells {
             a.of[i] = inner.combine(a.of[i], b.of[i]);
         return a;
     }
-    ORIEL_DEVICE Pack<T, N> finish(const Cell &cell, int /* output */, Real<T> taps) const {
+    ORIEL_DEVICE Pack<ResultOf<T, Reducer>, N> finish(const Cell &cell, int /* output */,
+                                                      Real<T> taps) const {
         return inner.template finish_all<N>(cell.of, taps);
     }
 };

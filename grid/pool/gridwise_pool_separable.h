@@ -109,7 +109,7 @@ struct SeparableBlock {
     }
 
     template <int COUNT>
-    ORIEL_DEVICE void load_taps(Tap (&taps)[COUNT], const Line &line, int offset) const {
+    ORIEL_DEVICE void load_taps(Tap *taps, const Line &line, int offset) const {
         const int first = line.start + offset, step = p.input_steps.within;
         const int length = along(bundled).axis.in;
         const T *from = stepped(line.zero, first, along(bundled).steps.input);
@@ -136,48 +136,99 @@ struct SeparableBlock {
         }
     }
 
-    // Adds TAPS taps of one strand, from `offset` on, to each window of a batch of bundles.
+    // `first` lies `offset` along the line.
+    ORIEL_DEVICE Cell lift(const Tap &first, const Tap &second, const Line &line,
+                           int offset) const {
+        const int at = source(bundled, line.start + offset);
+        return ops.lift(first, second,
+                        is_within(at, along(bundled).axis.in)
+                            ? line.position + uint32_t(at) * along(bundled).steps.position
+                            : nowhere<uint32_t>());
+    }
+
+    // Adds TAPS taps of one strand, from `offset` on, to each window of a batch of bundles. The
+    // last AFTER inputs lie `gap` further on.
+    template <int TAPS, int AFTER>
+    ORIEL_DEVICE void add_sliding(Line (&lines)[Tile::batch], int offset, int gap) const {
+        constexpr int before = Tile::bundle + TAPS - 1 - AFTER;
+        const int step = p.input_steps.within;
+        Tap taps[Tile::batch][before + AFTER];
+        ORIEL_UNROLL
+        for (int b = 0; b < Tile::batch; b++) {
+            load_taps<before>(taps[b], lines[b], offset);
+            if (AFTER > 0)
+                load_taps<AFTER>(taps[b] + before, lines[b], offset + before * step + gap);
+        }
+        ORIEL_UNROLL
+        for (int b = 0; b < Tile::batch; b++) {
+            Cell lifted[cells + TAPS - 1], windows[cells];
+            ORIEL_UNROLL
+            for (int i = 0; i < cells + TAPS - 1; i++)
+                lifted[i] = lift(taps[b][i], taps[b][i + Tile::bundle - cells], lines[b],
+                                 offset + i * step + (i < before ? 0 : gap));
+            slide<TAPS, 1, cells, 1>(ops, lifted, windows);
+            ORIEL_UNROLL
+            for (int i = 0; i < cells; i++)
+                lines[b].totals[i] = ops.combine(lines[b].totals[i], windows[i]);
+        }
+    }
+
     template <int TAPS>
     struct AddTaps {
         ORIEL_DEVICE static void run(const SeparableBlock &block, Line (&lines)[Tile::batch],
                                      int offset) {
-            const TileDimension &dimension = block.along(bundled);
-            Tap taps[Tile::batch][Tile::bundle + TAPS - 1];
-            ORIEL_UNROLL
-            for (int b = 0; b < Tile::batch; b++)
-                block.load_taps(taps[b], lines[b], offset);
-            ORIEL_UNROLL
-            for (int b = 0; b < Tile::batch; b++) {
-                Cell lifted[cells + TAPS - 1], windows[cells];
-                ORIEL_UNROLL
-                for (int i = 0; i < cells + TAPS - 1; i++) {
-                    const int at = block.source(bundled, lines[b].start + offset +
-                                                             i * block.p.input_steps.within);
-                    lifted[i] = block.ops.lift(taps[b][i], taps[b][i + Tile::bundle - cells],
-                                               is_within(at, dimension.axis.in)
-                                                   ? lines[b].position +
-                                                         uint32_t(at) * dimension.steps.position
-                                                   : nowhere<uint32_t>());
-                }
-                slide<TAPS, 1, cells, 1>(block.ops, lifted, windows);
-                ORIEL_UNROLL
-                for (int i = 0; i < cells; i++)
-                    lines[b].totals[i] = block.ops.combine(lines[b].totals[i], windows[i]);
-            }
+            block.template add_sliding<TAPS, 0>(lines, offset, 0);
         }
     };
+
+    // Adds `count` inputs, or at most MOST, that all the windows of a bundle hold.
+    template <int MOST>
+    ORIEL_DEVICE void add_common(Line (&lines)[Tile::batch], int offset, int count) const {
+        Tap taps[Tile::batch][MOST];
+        ORIEL_UNROLL
+        for (int b = 0; b < Tile::batch; b++)
+            load_taps<MOST>(taps[b], lines[b], offset);
+        ORIEL_UNROLL
+        for (int b = 0; b < Tile::batch; b++) {
+            Cell common = lift(taps[b][0], taps[b][0], lines[b], offset);
+            ORIEL_UNROLL
+            for (int i = 1; i < MOST; i++) {
+                const Cell own =
+                    lift(taps[b][i], taps[b][i], lines[b], offset + i * p.input_steps.within);
+                if (i < count)
+                    common = ops.combine(common, own);
+            }
+            ORIEL_UNROLL
+            for (Cell &total : lines[b].totals)
+                total = ops.combine(total, common);
+        }
+    }
+
+    // One go of a strand of `taps` that has a middle.
+    ORIEL_DEVICE void add_part(Line (&lines)[Tile::batch], int offset, int taps, int turn) const {
+        constexpr int end = Bundle::end_taps, piece = Bundle::middle_taps;
+        const int step = p.input_steps.within, done = end + (turn - 1) * piece;
+        if (turn == 0)
+            add_sliding<end, end>(lines, offset, (taps - end) * step);
+        else if (taps - done > piece / 2)
+            add_common<piece>(lines, offset + done * step, taps - done);
+        else
+            add_common<piece / 2>(lines, offset + done * step, taps - done);
+    }
 
     ORIEL_DEVICE void add_windows(Line (&lines)[Tile::batch]) const {
         ORIEL_NO_UNROLL
         for (int go = 0; go < p.goes; go++) {
             int turn = go;
             const int strand = p.strands.take_digit(turn), done = turn * Tile::longest;
-            const int offset = strand * p.strand_step + done * p.input_steps.within;
-            const int left = p.strand_taps - (strand >= p.long_strands) - done;
-            if (left == 1)
+            const int first = strand * p.strand_step, offset = first + done * p.input_steps.within;
+            const int taps = p.strand_taps - (strand >= p.long_strands);
+            if (Bundle::has_middles && p.strand_taps > Tile::longest)
+                add_part(lines, first, taps, turn);
+            else if (taps - done == 1)
                 AddTaps<1>::run(*this, lines, offset);
             else
-                dispatch<AddTaps, 2, Tile::longest>(left, *this, lines, offset);
+                dispatch<AddTaps, 2, Tile::longest>(taps - done, *this, lines, offset);
         }
     }
 

@@ -210,10 +210,13 @@ struct SeparableBlock {
         const int step = p.input_steps.within, done = end + (turn - 1) * piece;
         if (turn == 0)
             add_sliding<end, end>(lines, offset, (taps - end) * step);
-        else if (taps - done > piece / 2)
-            add_common<piece>(lines, offset + done * step, taps - done);
-        else
-            add_common<piece / 2>(lines, offset + done * step, taps - done);
+        ORIEL_ELSE (turn == 0) {
+            const int left = taps - done;
+            if (left > piece / 2)
+                add_common<piece>(lines, offset + done * step, left);
+            ORIEL_ELSE (left > piece / 2)
+                add_common<piece / 2>(lines, offset + done * step, left);
+        }
     }
 
     ORIEL_DEVICE void add_windows(Line (&lines)[Tile::batch]) const {

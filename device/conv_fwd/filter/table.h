@@ -151,8 +151,8 @@ struct FilterTable {
                              resident_blocks = half ? 2 : 3;
     };
     struct LastVolumeDown3 : Cube<3, 2> {
-        static constexpr int channels = wide / 4, columns = 2, rows = half ? 4 : 2, run = 0,
-                             resident_blocks = half ? 2 : 4;
+        static constexpr int channels = wide / 4, columns = 2, rows = 2, run = 0,
+                             resident_blocks = half ? 3 : 4;
     };
 
     // ---- Any window. A thread's run should divide the length of an axis, or nearly.

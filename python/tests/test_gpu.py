@@ -8,6 +8,7 @@ import torch
 from devices import gpu_only
 from scipy import ndimage as scipy_ndimage
 from torch import nn
+from unets import UNet, assert_training_repeats, labels_of
 
 import oriel
 from oriel import ndimage
@@ -86,6 +87,25 @@ def test_the_compilers_graphs_replay():
         for _ in range(4):
             x = torch.randn(2, 8, 18, 18, device="cuda")
             assert torch.equal(compiled(x), model(x))
+
+
+LOSS_SCALE = 4096  # As a gradient scaler's, it keeps f16 gradients from underflowing.
+
+
+class HalfUNet(UNet):
+    def forward(self, x):
+        with torch.autocast("cuda", torch.float16):
+            scores = super().forward(x).float()
+        scores.register_hook(lambda grad: LOSS_SCALE * grad)
+        return scores
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
+def test_a_full_unet_under_autocast_gives_the_same_bits(layout):
+    torch.manual_seed(0)
+    model = convert(HalfUNet().to("cuda", memory_format=layout))
+    x = torch.randn(2, 1, 128, 128, 128, device="cuda")
+    assert_training_repeats(model, x, labels_of(x), rate=0.05 / LOSS_SCALE)
 
 
 def test_cupy_arrays_and_their_views():

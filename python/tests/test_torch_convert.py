@@ -2,19 +2,16 @@
 
 import copy
 import pickle
-import runpy
-from pathlib import Path
 
 import pytest
 import torch
-from devices import DEVICE, gpu_only, operators
+from devices import DEVICE, operators
 from torch import nn
 from torch.testing import assert_close
+from unets import UNet, assert_training_repeats, labels_of, train
 
 import oriel.torch
 from oriel.torch import ConversionWarning, convert
-
-UNet = runpy.run_path(Path(__file__).parents[2] / "example/python/models.py")["UNet"]
 
 ARGUMENTS = {
     "Conv": (2, 4, 3, 2, 1, 2, 2),
@@ -135,21 +132,6 @@ def test_one_warning_lists_the_layers_that_are_left_alone():
     assert converted == ["plain"]
 
 
-def train(model, x, labels, steps, rate=0.05):
-    optimizer, losses = torch.optim.SGD(model.parameters(), rate, momentum=0.5), []
-    for _ in range(steps):
-        optimizer.zero_grad()
-        loss = (model(x) - labels).square().mean()
-        loss.backward()
-        optimizer.step()
-        losses.append(loss.item())
-    return losses
-
-
-def labels_of(x):
-    return torch.cat([x > 0, x < 0, x.abs() > 1], 1).float()
-
-
 @pytest.fixture
 def volumes():
     torch.manual_seed(0)
@@ -164,41 +146,9 @@ def test_a_unet_trains_as_the_stock_one_does(volumes):
     assert losses[-1] < losses[0] / 2
 
 
-def assert_training_repeats(first, x, labels, rate=0.05):
-    second = copy.deepcopy(first)
-    torch.use_deterministic_algorithms(True)  # It also fills new tensors with NaN.
-    try:
-        assert train(first, x, labels, 2, rate) == train(second, x, labels, 2, rate)
-    finally:
-        torch.use_deterministic_algorithms(False)
-    for one, other in zip(first.parameters(), second.parameters(), strict=True):
-        assert torch.equal(one.grad, other.grad)
-        assert one.ndim == 1 or one.grad.any()
-
-
 def test_two_training_runs_give_the_same_bits(volumes):
     model = convert(UNet((2, 4)).to(DEVICE, memory_format=torch.channels_last_3d))
     assert_training_repeats(model, *volumes)
-
-
-LOSS_SCALE = 4096  # As a gradient scaler's, it keeps f16 gradients from underflowing.
-
-
-class HalfUNet(UNet):
-    def forward(self, x):
-        with torch.autocast(DEVICE, torch.float16):
-            scores = super().forward(x).float()
-        scores.register_hook(lambda grad: LOSS_SCALE * grad)
-        return scores
-
-
-@gpu_only
-@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last_3d])
-def test_a_full_unet_under_autocast_gives_the_same_bits(layout):
-    torch.manual_seed(0)
-    model = convert(HalfUNet().to(DEVICE, memory_format=layout))
-    x = torch.randn(2, 1, 128, 128, 128, device=DEVICE)
-    assert_training_repeats(model, x, labels_of(x), rate=0.05 / LOSS_SCALE)
 
 
 def small_model():

@@ -3,7 +3,7 @@
 // one. It pays where a window is large along all three.
 //
 // The slowest axis goes first, into the workspace. With no workspace it goes second, and works in
-// place in the output, if that is as long as the input there.
+// place in the output, if that is as long as the input there and can hold the partial results.
 #ifndef ORIEL_DEVICE_POOL_FWD_POOL_TWO_PASSES_H
 #define ORIEL_DEVICE_POOL_FWD_POOL_TWO_PASSES_H
 

@@ -3,6 +3,7 @@
 #define ORIEL_DEVICE_POOL_FWD_TWO_POOLINGS_H
 
 #include <oriel/device/core/simplify.h>
+#include <oriel/device/pool_fwd/operation.h>
 
 namespace oriel {
 namespace internal {
@@ -33,7 +34,7 @@ struct TwoPoolings {
                 continue;
             }
             second.axis[a] = oriel_plain_axis(p.axis[a].out);
-            if (p.op == ORIEL_POOL_AVG || p.op == ORIEL_POOL_SUM) // The padding is summed too.
+            if (oriel_pool_adds(p.op)) // The padding is summed too.
                 second.pad_value *= double(p.axis[a].window);
         }
         if (!is_in_place)

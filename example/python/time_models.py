@@ -21,7 +21,8 @@ from torch.optim.swa_utils import update_bn
 import oriel.torch
 
 DEVICE = "cpu" if oriel.platform() == "cpu" else "cuda"
-MODES = ("graph", "eager", "training")  # The first two are inference.
+MODES = ("graph", "eager", "training", "training-graph")  # The first two are inference.
+TRAINED, CAPTURED = ("training", "training-graph"), ("graph", "training-graph")
 ROUNDS = 9
 WARM_UPS = 2
 
@@ -59,17 +60,21 @@ def forward(model: nn.Module, x: Tensor, dtype: torch.dtype) -> Tensor:
     return output
 
 
-def captured(step: Step) -> Step:
-    """The model has run before, so nothing is left to be set up while the graph is captured."""
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        step()
-    replay: Step = graph.replay
-    return replay
+class Captured:
+    """The step has run before, so nothing is left to be set up while the graph is captured."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step  # It owns the optimizer's state, which the graph writes.
+        self.graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self.graph):
+            step()
+
+    def __call__(self) -> None:
+        self.graph.replay()
 
 
 def make_step(mode: str, model: nn.Module, x: Tensor, dtype: torch.dtype) -> Step:
-    model.train(mode == "training")
+    model.train(mode in TRAINED)
     # With no learning rate the weights stay finite, and the step does the same work.
     optimizer = torch.optim.SGD(model.parameters(), lr=0, momentum=0.9)
 
@@ -82,10 +87,10 @@ def make_step(mode: str, model: nn.Module, x: Tensor, dtype: torch.dtype) -> Ste
         forward(model, x, dtype).float().square().mean().backward()
         optimizer.step()
 
-    step = train if mode == "training" else infer
+    step = train if mode in TRAINED else infer
     for _ in range(WARM_UPS):
         step()
-    return captured(step) if mode == "graph" else step
+    return Captured(step) if mode in CAPTURED else step
 
 
 def seconds_for(step: Step, calls: int) -> float:
@@ -172,7 +177,7 @@ def compare(name: str, case: Case, arguments: argparse.Namespace) -> bool:
 
 def main() -> int:
     cases = CASES | TINY_CASES
-    modes = MODES if DEVICE == "cuda" else MODES[1:]
+    modes = [mode for mode in MODES if DEVICE == "cuda" or mode not in CAPTURED]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=cases, help="default: all but the tiny ones")
     parser.add_argument("--modes", nargs="+", choices=modes, default=modes)
